@@ -1,0 +1,8 @@
+"""`python -m ctx_pipeline` is `ctx-pipeline`."""
+
+import sys
+
+from ctx_pipeline.cli.main import main
+
+if __name__ == "__main__":
+    sys.exit(main())

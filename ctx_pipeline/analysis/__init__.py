@@ -1,0 +1,1 @@
+"""Statistics over judgments, in polars and scipy."""

@@ -1,0 +1,1 @@
+"""The benchmark file, and the plan that a run pins from it."""

@@ -1,0 +1,72 @@
+"""The entry point. A command's file is imported only when that command runs."""
+
+import errno
+import importlib
+import sys
+from collections.abc import Sequence
+
+from ctx_pipeline.errors import BadInputError, RunFailedError
+
+COMMANDS = {
+    "run": "Run a benchmark and compare its strategies.",
+    "estimate": "Count a run's calls, tokens and dollars before any is spent.",
+    "check": "Read datasets and check that they can measure something.",
+    "analyze": "Make tables and a report from judged answers or dialogue logs.",
+    "compare": "Fail if a new run's recall fell, or its cost rose, against an old one.",
+    "calibrate": "Measure a judge on labelled answers.",
+    "generate": "Generate controlled scripts, or propose probes for a chat log.",
+    "dialogue": "Let two agents talk, and find where the conversation decays.",
+    "init": "Write a working project into a folder.",
+    "ui": "Serve the project in the Dagster UI.",
+    "strategies": "List the strategies and their options.",
+    "cache": "Show the call cache, prune it, or erase a dataset from every store.",
+}
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    """Runs a command. Returns 0 when done, 1 when it failed, and 2 on bad input."""
+    try:
+        _dispatch(list(sys.argv[1:] if arguments is None else arguments))
+    except SystemExit as done:
+        return int(done.code or 0)
+    except (BadInputError, RunFailedError) as error:
+        print(f"Error: {error}", file=sys.stderr)
+        return error.exit_code
+    except BrokenPipeError:
+        return 1
+    except OSError as error:
+        place = f"{error.filename}: " if error.filename else ""
+        print(f"Error: {place}{error.strerror or error}", file=sys.stderr)
+        return 2 if error.filename and error.errno != errno.ENOSPC else 1
+    except KeyboardInterrupt:
+        return 130
+    return 0
+
+
+def _dispatch(arguments: list[str]) -> None:
+    import typer
+
+    app = typer.Typer(
+        add_completion=False,
+        no_args_is_help=True,
+        pretty_exceptions_enable=False,
+        rich_markup_mode=None,
+        context_settings={"help_option_names": ["-h", "--help"]},
+    )
+
+    @app.callback(invoke_without_command=True)
+    def root(version: bool = typer.Option(False, "--version", help="Show the version.")) -> None:
+        """Which way of managing context should your agent use, and how sure is that?"""
+        if version:
+            from importlib.metadata import version as installed
+
+            print(installed("ctx-pipeline"))
+            raise typer.Exit
+
+    for name, summary in COMMANDS.items():
+        if arguments[:1] == [name]:
+            command = importlib.import_module(f"ctx_pipeline.cli.{name}").command
+            app.command(name, short_help=summary)(command)
+        else:
+            app.command(name, short_help=summary)(lambda: None)
+    app(arguments, prog_name="ctx-pipeline")

@@ -1,0 +1,1 @@
+"""Assets, checks, sensors and schedules: the only package that imports Dagster."""

@@ -1,0 +1,1 @@
+"""Live conversations between two agents, and the signals of their decay."""

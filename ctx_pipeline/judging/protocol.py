@@ -1,0 +1,36 @@
+"""What every judge takes and gives."""
+
+from dataclasses import dataclass
+from typing import Protocol
+
+from ctx_pipeline.tables import Status, Verdict
+
+
+@dataclass(frozen=True, slots=True)
+class Case:
+    """All that a judge sees. It never learns the strategy."""
+
+    question: str
+    gold: tuple[str, ...]
+    answer: str
+    abstain: bool = False
+
+
+@dataclass(frozen=True, slots=True)
+class Judgment:
+    """A verdict with its reason, or no verdict and the status that says why."""
+
+    verdict: Verdict | None
+    reason: str
+    status: Status = Status.SCORED
+    cost_usd: float | None = 0.0
+    """None where the judge's price is unknown."""
+
+
+class Judge(Protocol):
+    """Judges one answer. A failed call or an unreadable verdict is a status, not an exception."""
+
+    @property
+    def name(self) -> str: ...
+
+    async def judge(self, case: Case) -> Judgment: ...

@@ -1,0 +1,1 @@
+"""Calls to models, with their cache, retries, limits and prices."""

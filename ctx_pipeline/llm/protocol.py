@@ -1,0 +1,167 @@
+"""What every model takes and gives, whichever provider serves it."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from enum import StrEnum
+from typing import TYPE_CHECKING, Any, Literal, Protocol
+
+from ctx_pipeline.errors import RunFailedError
+
+if TYPE_CHECKING:
+    import numpy as np
+    from numpy.typing import NDArray
+
+
+class StopReason(StrEnum):
+    """Why a reply ended."""
+
+    END = "end"
+    LENGTH = "length"
+    TOOL_CALLS = "tool_calls"
+    FILTERED = "filtered"
+    REFUSAL = "refusal"
+    OVERFLOW = "overflow"
+    UNKNOWN = "unknown"
+
+
+@dataclass(frozen=True, slots=True)
+class Tool:
+    """A function that the model may call. `parameters` is a JSON Schema."""
+
+    name: str
+    description: str
+    parameters: dict[str, Any]
+
+
+@dataclass(frozen=True, slots=True)
+class ToolUse:
+    """A call that the model made. `arguments` is its own text, which may not be valid JSON."""
+
+    id: str
+    name: str
+    arguments: str
+
+
+@dataclass(frozen=True, slots=True)
+class Message:
+    """One message of a request."""
+
+    role: Literal["user", "assistant", "tool"]
+    content: str
+    tool_uses: tuple[ToolUse, ...] = ()
+    tool_use_id: str | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Request:
+    """One call. Sampling settings belong to the model, not to the request."""
+
+    messages: tuple[Message, ...]
+    system: str = ""
+    max_tokens: int = 256
+    """The longest visible reply that the caller wants."""
+    tools: tuple[Tool, ...] = ()
+    schema: dict[str, Any] | None = None
+    """A JSON Schema for the reply. A server may ignore it, so callers still parse with care."""
+    repetition: int = 0
+    shared_prefix: int = 0
+    """How many leading characters of the last message other requests will share.
+
+    A hint for prompt caching. It does not shape the reply.
+    """
+
+    @classmethod
+    def of(cls, prompt: str, **fields: Any) -> "Request":
+        """A request of one user message."""
+        return cls((Message("user", prompt),), **fields)
+
+
+@dataclass(frozen=True, slots=True)
+class Usage:
+    """Tokens of one call. `input_tokens` includes those read from and written to a prompt cache."""
+
+    input_tokens: int
+    output_tokens: int
+    cache_read_tokens: int = 0
+    cache_write_tokens: int = 0
+
+
+@dataclass(frozen=True, slots=True)
+class Reply:
+    """A model's reply. One from the call cache keeps its original usage, cost and latency."""
+
+    text: str
+    stop: StopReason
+    usage: Usage
+    tool_uses: tuple[ToolUse, ...] = ()
+    model_version: str | None = None
+    """The model as the provider named it in its reply."""
+    latency_s: float | None = None
+    cost_usd: float | None = None
+    """None where the price is unknown."""
+    cached: bool = False
+    retries: int = 0
+
+
+class CallFailedError(Exception):
+    """This call got no reply, after all retries. Other calls go on."""
+
+
+class ContextOverflowError(CallFailedError):
+    """The request does not fit the model's window, or the server cut it silently."""
+
+
+class FatalCallError(RunFailedError):
+    """No later call can succeed: a bad key, an unknown model or a spent quota."""
+
+
+class CostCapError(RunFailedError):
+    """This call could pass a cost cap, so it was not made."""
+
+
+class Tokenizer(Protocol):
+    """A real tokenizer, named in the results."""
+
+    @property
+    def name(self) -> str: ...
+
+    def count(self, text: str) -> int: ...
+
+    def head(self, text: str, tokens: int) -> str:
+        """The longest start of `text` that counts as at most `tokens`."""
+
+    def tail(self, text: str, tokens: int) -> str:
+        """The longest end of `text` that counts as at most `tokens`."""
+
+
+class Model(Protocol):
+    """A model behind the cache, the retries, the limits and the cost caps."""
+
+    @property
+    def name(self) -> str: ...
+
+    @property
+    def native_tools(self) -> bool:
+        """Whether `Request.tools` reaches the model as tools."""
+
+    async def complete(self, request: Request) -> Reply: ...
+
+
+class Embedder(Protocol):
+    """Embeds texts as rows of unit length."""
+
+    async def embed(self, texts: Sequence[str]) -> "NDArray[np.float32]": ...
+
+
+class Reranker(Protocol):
+    """Scores how well each text answers a question. Higher is better."""
+
+    async def score(self, question: str, texts: Sequence[str]) -> list[float]: ...
+
+
+class Encoders(Protocol):
+    """Gives embedders and rerankers by their hub name or folder. Each loads on first use."""
+
+    def embedder(self, name: str) -> Embedder: ...
+
+    def reranker(self, name: str) -> Reranker: ...

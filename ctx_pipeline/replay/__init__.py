@@ -1,0 +1,1 @@
+"""Plays a script through a strategy, and accounts for budget, evidence and cost."""

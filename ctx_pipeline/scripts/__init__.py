@@ -1,0 +1,1 @@
+"""Scripts: their model, readers, quality rules and generator."""

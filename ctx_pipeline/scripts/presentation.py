@@ -1,0 +1,111 @@
+"""Turns a script into what is shown to a strategy, and what each probe needs from that."""
+
+from dataclasses import dataclass, replace
+
+from ctx_pipeline.scripts.model import Fact, Probe, Script, ScriptTurn
+from ctx_pipeline.scripts.turn import Turn
+from ctx_pipeline.scripts.words import content_words, mentions, sentences
+
+# A turn may word a fact its own way. A sentence states the fact if it holds all of its numbers
+# and names, and this share of its content words.
+_STATED_SHARE = 0.75
+
+
+@dataclass(frozen=True, slots=True)
+class Evidence:
+    """One thing that a probe needs."""
+
+    turn: int
+    quotes: tuple[str, ...] = ()
+    """The words that state the fact. With none, the whole turn is needed."""
+
+
+@dataclass(frozen=True, slots=True)
+class PlacedProbe:
+    """A probe with its place among the presented turns."""
+
+    probe: Probe
+    turns_seen: int
+    evidence: tuple[Evidence, ...]
+    """Empty for an abstention probe, and where no evidence can be found."""
+
+    @property
+    def question(self) -> str:
+        """The question as it is asked, with its date."""
+        probe = self.probe
+        return f"[{probe.date}] {probe.question}" if probe.date else probe.question
+
+
+@dataclass(frozen=True, slots=True)
+class Presentation:
+    """The turns in order, and the probes in the order in which they are asked."""
+
+    turns: tuple[Turn, ...]
+    probes: tuple[PlacedProbe, ...]
+    index_of: dict[str, int]
+    """The presented turn that holds each of the script's turns, by id."""
+
+
+def present(script: Script, *, inject_facts: bool = True) -> Presentation:
+    """Appends unstated facts to their turns, and joins tool results to their calls."""
+    turns: list[Turn] = []
+    index_of: dict[str, int] = {}
+    callers: dict[str | None, int] = {}
+    facts: dict[str, Evidence] = {}
+    seen_by: dict[str, int] = {}
+    for written in script.turns:
+        content, quotes = _with_facts(written, inject_facts)
+        index = len(turns)
+        if written.role != "tool":
+            calls = [f"Tool call: {call.name}({call.arguments})" for call in written.tool_calls]
+            content = "\n".join(filter(None, [content, *calls]))
+            turns.append(Turn(index, written.role, content, written.speaker, written.date))
+            callers = dict.fromkeys([None, *(call.id for call in written.tool_calls)], index)
+            callers = callers if written.tool_calls else {}
+        elif written.tool_call_id in callers:
+            index = callers[written.tool_call_id]
+            output = "\n".join(filter(None, [turns[index].tool_output, content]))
+            turns[index] = replace(turns[index], tool_output=output)
+        else:
+            turns.append(Turn(index, "assistant", "", written.speaker, written.date, content))
+        index_of[written.id] = index
+        seen_by[written.id] = len(turns)
+        facts.update({fact: Evidence(index, stated) for fact, stated in quotes.items()})
+
+    def place(probe: Probe) -> PlacedProbe:
+        seen = len(turns) if probe.after is None else seen_by.get(probe.after, 0)
+        needed = [facts[fact] for fact in probe.facts if fact in facts]
+        holders = {piece.turn for piece in needed}
+        marked = [index_of[turn] for turn in probe.evidence if turn in index_of]
+        needed += [Evidence(index) for index in dict.fromkeys(marked) if index not in holders]
+        found = () if probe.abstain else tuple(piece for piece in needed if piece.turn < seen)
+        return PlacedProbe(probe, seen, found)
+
+    placed = sorted(map(place, script.probes), key=lambda probe: probe.turns_seen)
+    return Presentation(tuple(turns), tuple(placed), index_of)
+
+
+def _with_facts(turn: ScriptTurn, inject: bool) -> tuple[str, dict[str, tuple[str, ...]]]:
+    content = turn.content.strip()
+    quotes = {}
+    for fact in turn.facts:
+        stated = _statement(fact, turn.content)
+        if not stated and inject:
+            content = f"{content} {fact.text}".strip()
+            stated = (fact.text,)
+        if stated:
+            quotes[fact.id] = stated
+    return content, quotes
+
+
+def _statement(fact: Fact, content: str) -> tuple[str, ...]:
+    """The fact itself if the turn quotes it, else the sentence that rewords it, else nothing."""
+    if mentions(content, fact.text):
+        return (fact.text,)
+    wanted = content_words(fact.text)
+    best = max(sentences(content), key=lambda s: len(wanted & content_words(s)), default="")
+    missing = wanted - content_words(best)
+    names = content_words(" ".join(word for word in fact.text.split()[1:] if word[0].isupper()))
+    if not wanted or missing & names or any(word[0].isdigit() for word in missing):
+        return ()
+    return (best,) if 1 - len(missing) / len(wanted) >= _STATED_SHARE else ()

@@ -1,0 +1,48 @@
+"""Plain comparisons of wording, shared by the evidence accounting and the quality rules."""
+
+import re
+import unicodedata
+
+_WORD = re.compile(r"\d+(?:[.,]\d+)*|[^\W\d_]+")
+_SENTENCE_END = re.compile(
+    r"(?<=[.!?。])(?<!\b[A-Z]\.)(?<!\b[DMS][rst]\.)(?<!Mrs\.)\s+(?![a-z(])|\n+"
+)
+_FUNCTION_WORDS = frozenset(
+    "a about also am an and any are as at be been being but by can could d did do does for from "
+    "had has have he her him his how i if in into is it its ll m me my of on or our re s she "
+    "should so t than that the their them then there these they this those to us ve was we were "
+    "what when where which who whom whose why will with would you your".split()
+)
+
+
+def words(text: str) -> list[str]:
+    """The words and numbers of a text, without case, punctuation or thousands separators."""
+    folded = unicodedata.normalize("NFKC", text).casefold()
+    return [word.replace(",", "") for word in _WORD.findall(folded)]
+
+
+def content_words(text: str) -> set[str]:
+    """The words that carry a text's meaning."""
+    return set(words(text)) - _FUNCTION_WORDS
+
+
+def flatten(text: str) -> str:
+    """A form in which `flatten(phrase) in flatten(text)` finds whole words only."""
+    return f" {' '.join(words(text))} "
+
+
+def mentions(text: str, phrase: str) -> bool:
+    """Whether the text holds the phrase, word for word."""
+    flat = flatten(phrase)
+    return bool(flat.strip()) and flat in flatten(text)
+
+
+def overlap(part: str, whole: str) -> float | None:
+    """The share of `part`'s content words that `whole` holds, or None if it has none."""
+    wanted = content_words(part)
+    return len(wanted & content_words(whole)) / len(wanted) if wanted else None
+
+
+def sentences(text: str) -> list[str]:
+    """Splits at sentence ends and line breaks, keeping initials and titles whole."""
+    return [sentence.strip() for sentence in _SENTENCE_END.split(text) if sentence.strip()]

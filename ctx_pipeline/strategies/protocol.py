@@ -1,0 +1,96 @@
+"""The protocol that built-in strategies and plugins share."""
+
+import asyncio
+import inspect
+from collections.abc import Callable, Coroutine
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, ClassVar, TypeVar
+
+from ctx_pipeline.llm.protocol import Encoders, Model, Request
+from ctx_pipeline.records import Record
+from ctx_pipeline.scripts.turn import Turn
+from ctx_pipeline.strategies.context import Context, Ruler
+
+DEFAULT_BUDGET = 1200
+_T = TypeVar("_T")
+
+
+class StrategyOptions(Record):
+    """A strategy's options. One of type `Path` names a file whose content shapes the results."""
+
+
+@dataclass(frozen=True, slots=True)
+class Setup:
+    """What the harness gives a strategy for one conversation."""
+
+    budget: int
+    options: StrategyOptions
+    ruler: Ruler
+    model: Model
+    """The memory model. The harness counts its calls."""
+    encoders: Encoders
+
+
+class Strategy:
+    """One conversation's memory. It observes turns in order, and recalls a context on demand.
+
+    `start`, `observe`, `recall` and `close` may each be `async` or plain. `recall` must leave no
+    trace: several may run at once, and none may change what a later one returns.
+    """
+
+    Options: ClassVar[type[StrategyOptions]] = StrategyOptions
+    budgeted: ClassVar[bool] = True
+    uses_model: ClassVar[bool] = False
+    """Whether it calls the memory model at all."""
+    recall_uses_model: ClassVar[bool] = False
+    """Whether `recall` does. If not, recalling is free, and is sampled to project the cost."""
+    prompt_files: ClassVar[tuple[Path, ...]] = ()
+    """Files beside the code whose edits make its results stale."""
+
+    def __init__(self, setup: Setup) -> None:
+        self.budget = setup.budget
+        self.options: Any = setup.options
+        self.ruler = setup.ruler
+        self.model = setup.model
+        self.encoders = setup.encoders
+        self.turns: list[Turn] = []
+        self.malformed_replies = 0
+        """Raised by one for each reply of the memory model that could not be read."""
+        self._loop = asyncio.get_running_loop()
+
+    def start(self) -> Any:
+        """Prepares the memory, before the first turn."""
+
+    def observe(self, turn: Turn) -> Any:
+        """Takes in the next turn. By default it is kept in `self.turns`."""
+        self.turns.append(turn)
+
+    def recall(self, question: str) -> Context | Coroutine[Any, Any, Context]:
+        """The context for answering `question`, within the budget."""
+        raise NotImplementedError(f"{type(self).__name__} does not define recall()")
+
+    def close(self) -> Any:
+        """Frees what `start` took."""
+
+    def scaled(self, tokens: int) -> int:
+        """A size given for the default budget, in proportion to this one."""
+        return max(1, tokens * self.budget // DEFAULT_BUDGET)
+
+    async def ask(self, prompt: str, max_tokens: int) -> str:
+        """The memory model's reply to one prompt."""
+        return (await self.model.complete(Request.of(prompt, max_tokens=max_tokens))).text
+
+    def wait(self, call: Coroutine[Any, Any, _T]) -> _T:
+        """Waits for `ask` or an encoder from a plain method, which runs on a worker thread."""
+        return asyncio.run_coroutine_threadsafe(call, self._loop).result()
+
+
+async def invoke(method: Callable[..., Any], *arguments: object) -> Any:
+    """Calls a strategy's method. A plain one gets a thread, so that it holds up no other call."""
+    inherited = getattr(method, "__func__", None) in vars(Strategy).values()
+    if inherited or inspect.iscoroutinefunction(method):
+        result = method(*arguments)
+    else:
+        result = await asyncio.to_thread(method, *arguments)
+    return await result if inspect.isawaitable(result) else result

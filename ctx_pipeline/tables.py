@@ -1,0 +1,119 @@
+"""The tables that pass between the stages: each column with its type and meaning."""
+
+from collections.abc import Iterable, Mapping
+from enum import StrEnum
+from typing import Any, NamedTuple
+
+import polars as pl
+
+POOLED = "all"
+CONTROLS = ("no_context", "oracle")
+
+
+class Status(StrEnum):
+    """What became of a probe. Only `scored` counts toward recall."""
+
+    ANSWERED = "answered"
+    SCORED = "scored"
+    NOT_ASKED = "not_asked"
+    OVERFLOW = "overflow"
+    ERROR = "error"
+    EMPTY = "empty"
+    FILTERED = "filtered"
+    MEMORY_FAILED = "memory_failed"
+    JUDGE_ERROR = "judge_error"
+    UNREADABLE_VERDICT = "unreadable_verdict"
+
+
+class Verdict(StrEnum):
+    """A judge's decision."""
+
+    CORRECT = "correct"
+    PARTIAL = "partial"
+    INCORRECT = "incorrect"
+
+
+class Column(NamedTuple):
+    """A column's type and meaning."""
+
+    dtype: Any
+    description: str
+
+
+Table = dict[str, Column]
+
+UNIT: Table = {
+    "dataset": Column(pl.String, "The scripts' domain, else their file."),
+    "script_id": Column(pl.String, "With the dataset, it names one conversation."),
+    "strategy": Column(pl.String, "The variant, such as rag@500."),
+    "repetition": Column(pl.Int64, "From 0."),
+}
+
+ANSWERS: Table = UNIT | {
+    "probe_id": Column(pl.String, "Unique within the script."),
+    "turn": Column(pl.Int64, "Turns that came before the probe."),
+    "question": Column(pl.String, "As it was asked."),
+    "gold": Column(pl.List(pl.String), "The accepted answers."),
+    "answer": Column(pl.String, "The model's reply."),
+    "status": Column(pl.String, "Whether the probe was scored, or why not."),
+    "reason": Column(pl.String, "The reason for the verdict or the status."),
+    "stop_reason": Column(pl.String, "Why the reply ended."),
+    "context_tokens": Column(pl.Int64, "Size of the context handed over."),
+    "evidence_retained": Column(pl.Boolean, "Whether the context held what the probe needed."),
+    "evidence_approximate": Column(pl.Boolean, "Decided by searching rewritten text for the gold."),
+    "budget": Column(pl.Int64, "The cap on context_tokens; empty for full and the controls."),
+    "clipped": Column(pl.Boolean, "Whether a tool result in the context was cut to fit."),
+    "abstain": Column(pl.Boolean, "Whether the right reply is to decline."),
+    "category": Column(pl.String, "The kind of probe."),
+    "distance": Column(pl.Int64, "Turns back to the oldest evidence; 1 is the latest turn."),
+    "distance_tokens": Column(pl.Int64, "Tokens from the oldest evidence to the probe."),
+    "position": Column(pl.Float64, "Where that evidence lies in the history: 0 first, 1 last."),
+    "history_tokens": Column(pl.Int64, "Size of the whole history at the probe."),
+    "overlap": Column(pl.Float64, "Share of the question's content words in its evidence."),
+    "factors": Column(pl.String, "The script's and the probe's factors, as a JSON object."),
+    "context": Column(pl.String, "JSON list of texts, and of [start, end) ranges of whole turns."),
+    "input_tokens": Column(pl.Int64, "Of the answering call."),
+    "output_tokens": Column(pl.Int64, "Of the answering call."),
+    "latency_s": Column(pl.Float64, "Recall plus answer; a cached call keeps its timing."),
+    "model_version": Column(pl.String, "The answering model, as the provider reported it."),
+}
+
+JUDGMENTS: Table = ANSWERS | {
+    "verdict": Column(pl.String, "correct, partial or incorrect; empty unless scored."),
+    "judge": Column(pl.String, "The judge's name."),
+    "judge_cost_usd": Column(pl.Float64, "Listed apart from the strategy's cost."),
+}
+
+CONVERSATIONS: Table = UNIT | {
+    "turns": Column(pl.Int64, "Length of the conversation."),
+    "answer_calls": Column(pl.Int64, "Calls that answered probes, or wrote live turns."),
+    "memory_calls": Column(pl.Int64, "Calls that built or searched the memory."),
+    "input_tokens": Column(pl.Int64, "Of all these calls."),
+    "output_tokens": Column(pl.Int64, "Of all these calls."),
+    "memory_tokens": Column(pl.Int64, "Input and output of the memory calls."),
+    "cost_usd": Column(pl.Float64, "Of all these calls, cached or not; empty if unknown."),
+    "memory_cost_usd": Column(pl.Float64, "The memory calls' part of cost_usd."),
+    "memory_latency_s": Column(pl.Float64, "Time in the calls that updated the memory."),
+    "malformed_replies": Column(pl.Int64, "Memory replies that the strategy could not read."),
+    "projected_turns": Column(pl.List(pl.Int64), "Turn counts, ascending, of the next columns."),
+    "projected_tokens": Column(
+        pl.List(pl.Int64), "Running total, with a call each assistant turn."
+    ),
+    "projected_cost_usd": Column(pl.List(pl.Float64), "The same in dollars, with prefix reuse."),
+}
+
+TURNS: Table = {
+    "dataset": UNIT["dataset"],
+    "script_id": UNIT["script_id"],
+    "index": Column(pl.Int64, "From 0, as the ranges in `context` count."),
+    "text": Column(pl.String, "The turn as the model read it."),
+}
+
+
+def frame(table: Table, rows: Iterable[Mapping[str, Any]] = ()) -> pl.DataFrame:
+    """A frame with the table's columns. What a row leaves out is empty."""
+    listed = list(rows)
+    return pl.DataFrame(
+        {name: [row.get(name) for row in listed] for name in table},
+        schema={name: column.dtype for name, column in table.items()},
+    )
