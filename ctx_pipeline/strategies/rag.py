@@ -1,0 +1,126 @@
+"""Dense retrieval with a recency term, beside the latest messages."""
+
+import asyncio
+from itertools import groupby
+from typing import Literal
+
+import numpy as np
+from pydantic import Field
+
+from ctx_pipeline.llm.settings import DEFAULT_EMBEDDER
+from ctx_pipeline.scripts.turn import Turn
+from ctx_pipeline.strategies.context import Context
+from ctx_pipeline.strategies.protocol import Setup, Strategy, StrategyOptions
+from ctx_pipeline.strategies.retrieval.collection import Collection
+from ctx_pipeline.strategies.retrieval.growing import GrowingArray
+from ctx_pipeline.strategies.retrieval.packing import best_first, clipper, pack
+from ctx_pipeline.strategies.retrieval.pieces import by_sentence, searchable
+
+
+class RagOptions(StrategyOptions):
+    unit: Literal["turn", "sentence"] = "turn"
+    """What is embedded and retrieved."""
+    top_k: int | None = Field(None, gt=0)
+    """The most units to retrieve. By default retrieval fills the budget."""
+    recent_messages: int = Field(6, ge=0)
+    """The most messages to keep from the end of the conversation."""
+    recent_share: float = Field(0.25, ge=0, le=1)
+    """The share of the budget that they may take before retrieval has had its pick."""
+    similarity_weight: float = Field(0.7, ge=0)
+    """The weight of 1 / (1 + cosine distance)."""
+    recency_weight: float = Field(0.3, ge=0)
+    """The weight of 1 / (1 + age in turns)."""
+    search: Literal["exact", "hnsw"] = "exact"
+    """hnsw is ChromaDB's approximate search, whose results can differ between runs."""
+    embedder: str = DEFAULT_EMBEDDER
+    """A sentence-transformers model, by hub name or folder."""
+
+
+class Rag(Strategy):
+    """Retrieves the turns nearest to the question from ChromaDB, and adds the latest ones."""
+
+    Options = RagOptions
+    options: RagOptions
+
+    def __init__(self, setup: Setup) -> None:
+        super().__init__(setup)
+        self._embedder = self.encoders.embedder(self.options.embedder)
+        self._collection: Collection | None = None
+        self._indexing = asyncio.Lock()
+        self._units: list[Turn] = []
+        self._sizes = GrowingArray(np.int64)
+        self._owners = GrowingArray(np.int64)
+        self._units_before = [0]
+
+    async def recall(self, question: str) -> Context:
+        options, seen = self.options, len(self.turns)
+        latest = self.turns[max(0, seen - options.recent_messages) :]
+        recent = self.ruler.newest_that_fit(latest, int(self.budget * options.recent_share))
+        older = seen - len(recent)
+        if not older:
+            return Context(recent)
+        found = await self._retrieve(question, seen, older, self.budget - self.ruler.total(recent))
+        kept = found | {older + offset: [turn] for offset, turn in enumerate(recent)}
+        room = self.budget - sum(map(self.ruler.total, kept.values()))
+        for position in reversed(range(seen - len(latest), older)):
+            turn = self.turns[position]
+            room -= self.ruler.size(turn) - self.ruler.total(kept.get(position, ()))
+            if room < 0:
+                break
+            kept[position] = [turn]
+        return Context(part for position in sorted(kept) for part in kept[position])
+
+    async def close(self) -> None:
+        async with self._indexing:
+            if self._collection:
+                self._collection.delete()
+                self._collection = None
+
+    async def _retrieve(
+        self, question: str, seen: int, older: int, tokens: int
+    ) -> dict[int, list[Turn]]:
+        """The best units of the first `older` turns, by the position of their turn."""
+        # Shielded, so that a cancelled recall cannot leave a batch half indexed.
+        collection = await asyncio.shield(self._index(seen))
+        query = (await self._embedder.embed([question]))[0]
+        count = self._units_before[older]
+        owners = self._owners.rows[:count]
+        distance, age = collection.distances(query, count), seen - 1 - owners
+        ranking = best_first(
+            self.options.similarity_weight / (1 + distance)
+            + self.options.recency_weight / (1 + age)
+        )[: self.options.top_k]
+        packed = pack(
+            ranking, self._units, self._sizes.rows, tokens, self.ruler, clipper(self.ruler)
+        )
+        return {
+            position: self._rejoined(position, [packed[unit] for unit in units])
+            for position, units in groupby(packed, key=lambda unit: int(owners[unit]))
+        }
+
+    def _rejoined(self, position: int, parts: list[Turn]) -> list[Turn]:
+        """The turn itself, where all of its sentences were retrieved."""
+        turn = self.turns[position]
+        whole = (
+            parts == self._units[self._units_before[position] : self._units_before[position + 1]]
+        )
+        return [turn] if whole and self.ruler.size(turn) <= self.ruler.total(parts) else parts
+
+    async def _index(self, seen: int) -> Collection:
+        async with self._indexing:
+            if self._collection is None:
+                exact = self.options.search == "exact"
+                self._collection = await asyncio.to_thread(Collection, exact=exact)
+            split = [
+                by_sentence(turn) if self.options.unit == "sentence" else [turn]
+                for turn in self.turns[len(self._units_before) - 1 : seen]
+            ]
+            if units := [unit for parts in split for unit in parts]:
+                vectors = await self._embedder.embed([searchable(unit) for unit in units])
+                await asyncio.to_thread(self._collection.add, vectors)
+                self._sizes.extend([self.ruler.size(unit) for unit in units])
+            for parts in split:
+                self._owners.extend([len(self._units_before) - 1] * len(parts))
+                self._units += parts
+                self._units_before.append(len(self._units))
+            return self._collection

@@ -1,0 +1,1 @@
+"""Indexes, scores and packing, shared by the strategies that search the history."""

@@ -1,0 +1,62 @@
+"""Fills a budget from a ranking."""
+
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ctx_pipeline.scripts.turn import Turn
+from ctx_pipeline.strategies.context import Ruler
+
+Scores = NDArray[np.float64]
+Shorten = Callable[[Turn, int], Turn | None]
+
+# The last bits of a dot product vary with the row's place in the matrix, and must decide nothing.
+_DECIMALS = 6
+
+
+def best_first(scores: Scores) -> NDArray[np.intp]:
+    """Positions by falling score. Of equal scores the newer comes first."""
+    return np.argsort(scores.round(_DECIMALS), kind="stable")[::-1]
+
+
+def clipper(ruler: Ruler) -> Shorten:
+    """Shortens a turn by keeping its start."""
+
+    def clip(turn: Turn, tokens: int) -> Turn | None:
+        clipped = ruler.clip(turn, tokens)
+        return clipped if isinstance(clipped, Turn) else None
+
+    return clip
+
+
+def pack(
+    ranking: NDArray[np.intp],
+    turns: Sequence[Turn],
+    sizes: NDArray[Any],
+    tokens: int,
+    ruler: Ruler,
+    shorten: Shorten,
+) -> dict[int, Turn]:
+    """Takes turns in the ranking's order, passing over those that no longer fit.
+
+    A turn larger than `tokens` could never be delivered whole, so the best of those is shortened
+    to the room that is left at its rank. The result is keyed by position, in rising order.
+    """
+    chosen: dict[int, Turn] = {}
+    room = tokens
+    may_shorten = True
+    while len(ranking) and room > 0:
+        fitting = int(np.searchsorted(np.cumsum(sizes[ranking]), room, side="right"))
+        chosen.update((position, turns[position]) for position in ranking[:fitting].tolist())
+        room -= int(sizes[ranking[:fitting]].sum())
+        ranking = ranking[fitting:]
+        if may_shorten and len(ranking) and sizes[ranking[0]] > tokens:
+            may_shorten = False
+            if part := shorten(turns[ranking[0]], room):
+                chosen[int(ranking[0])] = part
+                room -= ruler.size(part)
+        left = sizes[ranking]
+        ranking = ranking[(left <= room) | (may_shorten & (left > tokens))]
+    return dict(sorted(chosen.items()))

@@ -1,0 +1,28 @@
+"""The forms of a turn that are searched."""
+
+from dataclasses import replace
+
+from ctx_pipeline.scripts.turn import Turn
+from ctx_pipeline.scripts.words import sentences
+
+
+def searchable(turn: Turn) -> str:
+    """A turn's text without its date, which would make the turns of one day look alike."""
+    return turn.text if turn.date is None else replace(turn, date=None).text
+
+
+def body(turn: Turn) -> str:
+    """The part of a turn that may be shortened: a tool's output, or else what was said."""
+    return turn.content if turn.tool_output is None else turn.tool_output
+
+
+def with_body(turn: Turn, text: str) -> Turn:
+    """The turn with another body. It keeps its date, its speaker and any tool call."""
+    if turn.tool_output is None:
+        return replace(turn, content=text)
+    return replace(turn, tool_output=text)
+
+
+def by_sentence(turn: Turn) -> list[Turn]:
+    """A copy of the turn for each sentence of its body."""
+    return [with_body(turn, sentence) for sentence in sentences(body(turn))] or [turn]
