@@ -1,0 +1,99 @@
+"""Three tiers of memory, each more condensed and longer lived than the last."""
+
+from pydantic import Field
+
+from ctx_pipeline.scripts.turn import Turn
+from ctx_pipeline.scripts.words import flatten
+from ctx_pipeline.strategies.context import Context, Note
+from ctx_pipeline.strategies.fitting import batch_limit, batches, recent, room_under, section
+from ctx_pipeline.strategies.prompting import (
+    PROMPTS,
+    fill,
+    key_and_value,
+    lines,
+    says_nothing,
+    transcript,
+    words_in,
+)
+from ctx_pipeline.strategies.protocol import Strategy, StrategyOptions
+
+_EPISODE_PROMPT = PROMPTS / "episode.txt"
+_FACTS_PROMPT = PROMPTS / "facts.txt"
+_EPISODES = "Earlier:"
+_FACTS = "Facts:"
+# A reply shorter than this cannot hold a sentence.
+_SHORTEST_REPLY = 32
+
+
+class Hierarchical(Strategy):
+    """Keeps the newest turns verbatim, earlier ones as summaries, and lasting facts for good."""
+
+    class Options(StrategyOptions):
+        working_tokens: int | None = Field(None, gt=0)
+        """The size of the verbatim turns. By default a quarter of the budget."""
+        episodic_tokens: int | None = Field(None, gt=0)
+        """The size of the summaries. By default half of the budget."""
+        semantic_tokens: int | None = Field(None, gt=0)
+        """The size of the facts. By default a quarter of the budget."""
+
+    uses_model = True
+    prompt_files = (_EPISODE_PROMPT, _FACTS_PROMPT)
+
+    async def start(self) -> None:
+        self.working_tokens = min(self.options.working_tokens or self.scaled(300), self.budget)
+        left = self.budget - self.working_tokens
+        self.semantic_tokens = min(self.options.semantic_tokens or self.scaled(300), left)
+        left -= self.semantic_tokens
+        self.episodic_tokens = min(self.options.episodic_tokens or self.scaled(600), left)
+        self.unfolded: list[Turn] = []
+        self.episodes: dict[str, Note] = {}
+        self.facts: dict[str, Note] = {}
+
+    async def observe(self, turn: Turn) -> None:
+        self.turns.append(turn)
+        self.unfolded.append(turn)
+        if self.ruler.total(self.unfolded) > self.working_tokens:
+            for batch in batches(self.ruler, self.unfolded, batch_limit(self.budget)):
+                await self._summarize(batch)
+                await self._extract_facts(batch)
+            self.unfolded = []
+
+    async def recall(self, question: str) -> Context:
+        return Context(
+            [
+                *section(self.ruler, _FACTS, self.facts.values(), self.semantic_tokens),
+                *section(self.ruler, _EPISODES, self.episodes.values(), self.episodic_tokens),
+                *recent(self.ruler, self.turns, self.working_tokens),
+            ]
+        )
+
+    async def _summarize(self, turns: list[Turn]) -> None:
+        room = room_under(self.ruler, _EPISODES, self.episodic_tokens)
+        if not room:
+            return
+        length = min(room, max(_SHORTEST_REPLY, room // 6))
+        prompt = fill(_EPISODE_PROMPT, turns=transcript(turns), words=words_in(length))
+        if summary := " ".join(lines(await self.ask(prompt, length))):
+            self._store(self.episodes, summary, self.ruler.tokenizer.head(summary, length), room)
+        else:
+            self.malformed_replies += 1
+
+    async def _extract_facts(self, turns: list[Turn]) -> None:
+        room = room_under(self.ruler, _FACTS, self.semantic_tokens)
+        if not room:
+            return
+        known = transcript(self.facts.values()) or "(none)"
+        prompt = fill(_FACTS_PROMPT, facts=known, turns=transcript(turns))
+        reply = await self.ask(prompt, min(room, max(_SHORTEST_REPLY, room // 3)))
+        found = list(filter(None, map(key_and_value, lines(reply))))
+        if not found and not says_nothing(reply):
+            self.malformed_replies += 1
+        for name, value in found:
+            self._store(self.facts, name, f"{name}: {value}", room)
+
+    def _store(self, tier: dict[str, Note], name: str, text: str, room: int) -> None:
+        """Puts the text last, in place of any of that name, and evicts the oldest to make room."""
+        tier.pop(flatten(name), None)
+        tier[flatten(name)] = Note(self.ruler.tokenizer.head(text, room))
+        while len(tier) > 1 and self.ruler.total(tier.values()) > room:
+            del tier[next(iter(tier))]

@@ -1,0 +1,58 @@
+"""Finds strategies by name. A built-in is registered as an entry point would be."""
+
+from pathlib import Path
+
+from ctx_pipeline.errors import BadInputError
+from ctx_pipeline.plugins import load_plugin, plugin_files, plugin_names
+from ctx_pipeline.strategies.protocol import Strategy, StrategyOptions
+
+GROUP = "ctx_pipeline.strategies"
+BUILT_IN = {
+    "full": "ctx_pipeline.strategies.full:Full",
+    "sliding_window": "ctx_pipeline.strategies.sliding_window:SlidingWindow",
+    "truncation": "ctx_pipeline.strategies.truncation:Truncation",
+    "static": "ctx_pipeline.strategies.static:Static",
+    "clear_tool_results": "ctx_pipeline.strategies.clear_tool_results:ClearToolResults",
+    "pruning": "ctx_pipeline.strategies.pruning:Pruning",
+    "rag": "ctx_pipeline.strategies.rag:Rag",
+    "hybrid_rag": "ctx_pipeline.strategies.hybrid_rag:HybridRag",
+    "adaptive": "ctx_pipeline.strategies.adaptive:Adaptive",
+    "rolling_summary": "ctx_pipeline.strategies.rolling_summary:RollingSummary",
+    "compaction": "ctx_pipeline.strategies.compaction:Compaction",
+    "hierarchical": "ctx_pipeline.strategies.hierarchical:Hierarchical",
+    "notes": "ctx_pipeline.strategies.notes:Notes",
+    "playbook": "ctx_pipeline.strategies.playbook:Playbook",
+    "sub_agents": "ctx_pipeline.strategies.sub_agents:SubAgents",
+    "just_in_time": "ctx_pipeline.strategies.just_in_time:JustInTime",
+    "langchain_trim": "ctx_pipeline.strategies.adapters.langchain_trim:LangChainTrim",
+    "langchain_summary": "ctx_pipeline.strategies.adapters.langchain_summary:LangChainSummary",
+    "mem0": "ctx_pipeline.strategies.adapters.mem0:Mem0",
+    "no_context": "ctx_pipeline.strategies.controls:NoContext",
+    "oracle": "ctx_pipeline.strategies.controls:Oracle",
+}
+
+
+def load_strategy(reference: str, base: Path) -> type[Strategy]:
+    """The class behind a name, or behind `path/to/file.py:Class` relative to `base`."""
+    found = load_plugin(GROUP, reference, base, BUILT_IN)
+    where = f'strategy "{reference}"'
+    if not (isinstance(found, type) and issubclass(found, Strategy)):
+        raise BadInputError(f"{where} is not a subclass of ctx_pipeline.Strategy")
+    if found.recall is Strategy.recall:
+        raise BadInputError(f"{where} does not define recall(question)")
+    if not (isinstance(found.Options, type) and issubclass(found.Options, StrategyOptions)):
+        raise BadInputError(f"{where}: Options is not a subclass of ctx_pipeline.StrategyOptions")
+    for file in found.prompt_files:
+        if not Path(file).is_file():
+            raise BadInputError(f"{where}: its prompt file {file} does not exist")
+    return found
+
+
+def strategy_names() -> list[str]:
+    """The built-in strategies, then those that installed packages add."""
+    return plugin_names(GROUP, BUILT_IN)
+
+
+def strategy_files(strategy: type[Strategy]) -> list[Path]:
+    """The code and prompts whose edits make a strategy's results stale."""
+    return [*plugin_files(strategy), *map(Path, strategy.prompt_files)]
