@@ -1,0 +1,168 @@
+"""Reads JSON a value at a time, and knows the line of each."""
+
+import json
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any, NoReturn, TextIO
+
+from ctx_pipeline.errors import BadInputError
+from ctx_pipeline.files.limits import MAX_DEPTH, MAX_WHOLE_BYTES, MB
+from ctx_pipeline.files.scalars import tidy_text, written_float
+from ctx_pipeline.files.text import open_text, refuse_code_fence
+
+_READ = 1 << 21
+_LONGEST_TOKEN = 64
+_SPACE = re.compile(r"[ \t\n\r\ufeff]*")
+_TOO_DEEP = f"lists and objects are nested deeper than the limit of {MAX_DEPTH}"
+_CUT_SHORT = "the file ends in the middle of its JSON, so it may be cut short"
+_HINTS = {
+    "/": "JSON allows no comments",
+    "#": "JSON allows no comments",
+    "'": "JSON needs straight double quotes",
+    "“": "JSON needs straight double quotes, not curly ones",
+    "\xa0": "there is a no-break space here; use a plain one",
+    "\n": "a text runs past the end of its line; close it, or write the break as \\n",
+}
+
+
+class JsonStream:
+    """Walks the outer lists and objects itself, and leaves each inner value to the C parser."""
+
+    def __init__(self, stream: TextIO, path: Path) -> None:
+        self._stream, self._path = stream, path
+        self._text, self._at, self._ended = "", 0, False
+        self.line = 1
+        self._decode = json.JSONDecoder(
+            object_pairs_hook=_mapping, parse_float=written_float, parse_constant=_constant
+        ).raw_decode
+
+    def peek(self) -> str:
+        """The next character that is not a space, or "" at the end."""
+        while True:
+            self._move_to(_SPACE.match(self._text, self._at).end())  # type: ignore[union-attr]
+            if self._at < len(self._text) or self._ended:
+                return self._text[self._at : self._at + 1]
+            self._read_more()
+
+    def value(self) -> Any:
+        """The next value, whole."""
+        self.peek()
+        while True:
+            try:
+                value, end = self._decode(self._text, self._at)
+                if self._ended or end < len(self._text) - _LONGEST_TOKEN:
+                    value = _tidy(value, MAX_DEPTH)
+                    self._move_to(end)
+                    return value
+            except json.JSONDecodeError as error:
+                open_text_value = error.msg.startswith("Unterminated")
+                at_end = open_text_value or error.pos >= len(self._text) - _LONGEST_TOKEN
+                if self._ended or not at_end:
+                    self._move_to(len(self._text) if open_text_value else error.pos)
+                    self._fail_here(error.msg.removesuffix(" at").lower())
+            except RecursionError:
+                self.fail(_TOO_DEEP)
+            except ValueError as error:
+                self.fail(str(error).partition(";")[0])
+            self._read_more()
+
+    def items(self) -> Iterator[None]:
+        """Steps through a list. At each step the caller reads one value."""
+        return self._entries("]")
+
+    def keys(self) -> Iterator[str]:
+        """Steps through an object. After each key the caller reads its value."""
+        seen = set()
+        for _ in self._entries("}"):
+            if self.peek() != '"':
+                self._fail_here("expecting a key in double quotes")
+            key = self.value()
+            if key in seen:
+                self.fail(f'the key "{key}" is given twice')
+            seen.add(key)
+            self._take(":")
+            yield key
+
+    def fail(self, cause: str) -> NoReturn:
+        raise BadInputError(f"{self._path}: line {self.line}: {cause}") from None
+
+    def _entries(self, close: str) -> Iterator[None]:
+        self._take("[{")
+        if self.peek() == close:
+            self._take(close)
+            return
+        while True:
+            yield
+            if self._take("," + close) == close:
+                return
+            if self.peek() == close:
+                self.fail("JSON allows no comma after the last item")
+
+    def _take(self, allowed: str) -> str:
+        found = self.peek()
+        if not found or found not in allowed:
+            self._fail_here("expecting " + " or ".join(f"'{mark}'" for mark in allowed))
+        self._at += 1
+        return found
+
+    def _fail_here(self, cause: str) -> NoReturn:
+        rest = self._text[self._at : self._at + 30]
+        refuse_code_fence(rest if self.line == 1 else "", self._path)
+        if self._ended and re.fullmatch(r"[\w\\.+-]*\s*", self._text[self._at :]):
+            self.fail(_CUT_SHORT)
+        after_comma = self._text[: self._at].rstrip().endswith(",")
+        if (rest[:1] in ("]", "}") and after_comma) or "trailing comma" in cause:
+            self.fail("JSON allows no comma after the last item")
+        self.fail(_HINTS.get(rest[:1]) or f"not valid JSON ({cause}) at {rest!r}")
+
+    def _move_to(self, position: int) -> None:
+        self.line += self._text.count("\n", self._at, position)
+        self._at = position
+
+    def _read_more(self) -> None:
+        held = len(self._text) - self._at
+        if held > MAX_WHOLE_BYTES:
+            self.fail(f"one record is larger than the limit of {MAX_WHOLE_BYTES // MB} MB")
+        # Doubling keeps the parses of a long value, each from its start, linear in sum.
+        wanted = min(max(_READ, held), MAX_WHOLE_BYTES + 1 - held)
+        more = self._stream.read(wanted)
+        self._text, self._at, self._ended = self._text[self._at :] + more, 0, len(more) < wanted
+
+
+@contextmanager
+def open_json(path: Path) -> Iterator[JsonStream]:
+    """Opens a file of one or more JSON values. An empty one is refused."""
+    with open_text(path) as text:
+        stream = JsonStream(text, path)
+        if not stream.peek():
+            raise BadInputError(f"{path}: the file is empty")
+        yield stream
+
+
+def _mapping(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    mapping: dict[str, Any] = {}
+    for key, value in pairs:
+        if key in mapping:
+            raise ValueError(f'the key "{key}" is given twice, in the record that starts here')
+        mapping[key] = value
+    return mapping
+
+
+def _constant(name: str) -> None:
+    # pandas writes a missing value as NaN.
+    if name != "NaN":
+        raise ValueError(f"{name} is not a JSON number, in the record that starts here")
+
+
+def _tidy(value: Any, depth_left: int) -> Any:
+    if isinstance(value, str):
+        return tidy_text(value)
+    if not isinstance(value, list | dict):
+        return value
+    if not depth_left:
+        raise ValueError(_TOO_DEEP)
+    if isinstance(value, list):
+        return [_tidy(item, depth_left - 1) for item in value]
+    return {tidy_text(key): _tidy(item, depth_left - 1) for key, item in value.items()}

@@ -1,0 +1,75 @@
+"""Reads text files as people save them: any usual encoding and line end, gzipped or not."""
+
+import gzip
+import io
+import unicodedata
+import zlib
+from collections.abc import Iterator
+from pathlib import Path
+from typing import BinaryIO, cast
+
+from ctx_pipeline.errors import BadInputError
+from ctx_pipeline.files.encodings import detect_encoding
+from ctx_pipeline.files.limits import MAX_EXPANSION, MAX_FILE_BYTES, MAX_WHOLE_BYTES, MB
+
+_BLOCK = 1 << 18
+
+
+def read_text(path: Path, *, limit: int = MAX_WHOLE_BYTES) -> str:
+    """The whole text, with `\\n` line ends, composed accents and no byte-order mark."""
+    with open_text(path, limit=limit) as stream:
+        return unicodedata.normalize("NFC", stream.read())
+
+
+def open_text(path: Path, *, limit: int = MAX_FILE_BYTES) -> io.TextIOWrapper:
+    """Opens a file to be streamed. It is scanned first, so that reading it cannot fail midway."""
+    encoding = detect_encoding(lambda: _blocks(path, limit), str(path))
+    return io.TextIOWrapper(_open(path), encoding="utf-8-sig" if encoding == "utf-8" else encoding)
+
+
+def first_text(path: Path) -> str:
+    """The file's start, good enough to tell its format by. Nothing else is read or checked."""
+    head = next(_blocks(path, MAX_FILE_BYTES), b"")
+    return head.replace(b"\0", b"").decode(errors="ignore").lstrip("\ufeff")
+
+
+def refuse_code_fence(start: str, path: Path) -> None:
+    """Names the fence that comes along when data is copied from a chat or a README."""
+    if start.lstrip().startswith("```"):
+        raise BadInputError(
+            f"{path}: the file starts with a Markdown code fence; remove the two lines of ```"
+        )
+
+
+def _open(path: Path) -> BinaryIO:
+    try:
+        if not path.exists():
+            raise BadInputError(f"{path}: no such file")
+        if not path.is_file():
+            what = "a folder" if path.is_dir() else "a pipe or a device"
+            raise BadInputError(f"{path}: this is {what}, where a file is needed")
+        with path.open("rb") as raw:
+            packed = raw.read(2) == b"\x1f\x8b"
+        return cast(BinaryIO, gzip.open(path)) if packed else path.open("rb")
+    except OSError as error:
+        raise BadInputError(f"{path}: {error.strerror or error}") from None
+
+
+def _blocks(path: Path, limit: int) -> Iterator[bytes]:
+    with _open(path) as stream:
+        stored, size = path.stat().st_size, 0
+        try:
+            while block := stream.read(_BLOCK):
+                size += len(block)
+                if max(size, stored) > limit:
+                    raise BadInputError(
+                        f"{path}: the file is larger than the limit of {limit // MB:,} MB; split it"
+                    )
+                if size > max(64 * MB, stored * MAX_EXPANSION):
+                    raise BadInputError(
+                        f"{path}: the gzip data expands over {MAX_EXPANSION} times, which is the "
+                        "limit; if that is intended, unpack it first"
+                    )
+                yield block
+        except (EOFError, zlib.error, gzip.BadGzipFile):
+            raise BadInputError(f"{path}: the gzip data is damaged or cut short") from None
