@@ -1,0 +1,46 @@
+"""An instruction-tuned model from the hub or a folder, run in this process."""
+
+import asyncio
+import threading
+from concurrent.futures import Future
+from pathlib import Path
+from weakref import WeakValueDictionary
+
+from ctx_pipeline.llm.local.worker import Worker
+from ctx_pipeline.llm.protocol import Reply, Request
+from ctx_pipeline.llm.settings import ModelSettings
+
+_WORKERS: WeakValueDictionary[tuple[Path, str], Worker] = WeakValueDictionary()
+_WORKERS_LOCK = threading.Lock()
+
+
+class LocalChat:
+    """Loads at the first request. Chats on one model share its weights and its batches.
+
+    A request's tools and schema do not reach the model, so callers put them in the prompt.
+    """
+
+    def __init__(self, repo_or_folder: str, settings: ModelSettings) -> None:
+        self._name = repo_or_folder
+        self._settings = settings
+        self._worker: Worker | None = None
+        self._pending: set[Future[Reply]] = set()
+
+    async def complete(self, request: Request) -> Reply:
+        """The reply. Its latency is its share of the model's time, without any waiting."""
+        if self._worker is None:
+            with _WORKERS_LOCK:
+                key = (Path.cwd(), self._name)
+                self._worker = _WORKERS[key] = _WORKERS.get(key) or Worker(self._name)
+        reply = self._worker.submit(request, self._settings)
+        self._pending.add(reply)
+        try:
+            return await asyncio.wrap_future(reply)
+        finally:
+            self._pending.discard(reply)
+
+    def close(self) -> None:
+        """Cancels this chat's requests. The weights are freed with the last chat that uses them."""
+        for reply in list(self._pending):
+            reply.cancel()
+        self._worker = None

@@ -1,0 +1,54 @@
+"""Embedders and rerankers through sentence-transformers. Each loads once in a process."""
+
+import threading
+from collections.abc import Callable, Sequence
+from functools import cache
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ctx_pipeline.llm.local.hub import loading
+
+# A tokenizer cannot serve two threads, and one encoder already uses every core.
+_BUSY = threading.Lock()
+
+
+def load_embedder(name: str) -> Callable[[Sequence[str]], NDArray[np.float32]]:
+    """A blocking function that embeds texts as rows of unit length."""
+    with _BUSY:
+        model = _load("SentenceTransformer", name)
+
+    def embed(texts: Sequence[str]) -> NDArray[np.float32]:
+        with _BUSY:
+            rows = model.encode(
+                list(texts) or [""], normalize_embeddings=True, show_progress_bar=False
+            )
+        return np.asarray(rows, dtype=np.float32)[: len(texts)]
+
+    return embed
+
+
+def load_reranker(name: str) -> Callable[[str, Sequence[str]], list[float]]:
+    """A blocking function that scores how well each text answers a question."""
+    with _BUSY:
+        model = _load("CrossEncoder", name)
+
+    def score(question: str, texts: Sequence[str]) -> list[float]:
+        if not texts:
+            return []
+        with _BUSY:
+            scores = model.predict([(question, text) for text in texts], show_progress_bar=False)
+        return [float(value) for value in scores]
+
+    return score
+
+
+@cache
+def _load(kind: str, name: str) -> Any:
+    with loading(name) as folder:
+        import sentence_transformers
+
+        return getattr(sentence_transformers, kind)(
+            folder, local_files_only=True, trust_remote_code=False
+        )

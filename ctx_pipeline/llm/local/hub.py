@@ -1,0 +1,67 @@
+"""Finds a model's files, and loads them quietly."""
+
+import threading
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+from ctx_pipeline.llm.protocol import FatalCallError
+
+# Safetensors only: a pickled checkpoint can run code as it loads.
+_WEIGHTS = "model*.safetensors"
+_BESIDE_WEIGHTS = ("*.json", "*.jinja", "*.txt", "*.model", "*/model.safetensors")
+
+# transformers imports lazily and changes torch's global state while it builds a model, so two
+# threads cannot load at once.
+_LOADING = threading.RLock()
+
+
+def resolve(name: str, patterns: Sequence[str], optional: Sequence[str] = ()) -> Path:
+    """The folder `name`, else the hub's local copy of that model, else a fresh download.
+
+    A local copy counts if it has a file for each of `patterns`, and then no request is made.
+    """
+    folder = Path(name).expanduser()
+    if not folder.is_dir():
+        if folder.is_absolute() or name.startswith(".") or name.count("/") > 1:
+            raise FatalCallError(f'model "{name}": there is no such folder')
+        folder = _snapshot(name, patterns, optional)
+    for pattern in patterns:
+        if not any(folder.glob(pattern)):
+            raise FatalCallError(f'model "{name}" has no file {pattern}')
+    return folder
+
+
+@contextmanager
+def loading(name: str) -> Iterator[str]:
+    """Yields the folder of a whole model. A failure in the block becomes a FatalCallError."""
+    folder = resolve(name, ("config.json", "tokenizer*", _WEIGHTS), _BESIDE_WEIGHTS)
+    with _LOADING:
+        from transformers.utils import logging
+
+        logging.set_verbosity_error()
+        logging.disable_progress_bar()
+        try:
+            yield str(folder)
+        except Exception as error:
+            raise FatalCallError(f'model "{name}" cannot be loaded: {_cause(error)}') from error
+
+
+def _snapshot(name: str, patterns: Sequence[str], optional: Sequence[str]) -> Path:
+    from huggingface_hub import snapshot_download
+
+    wanted = [*patterns, *optional]
+    with suppress(OSError, ValueError):
+        folder = Path(snapshot_download(name, allow_patterns=wanted, local_files_only=True))
+        if all(any(folder.glob(pattern)) for pattern in patterns):
+            return folder
+    try:
+        return Path(snapshot_download(name, allow_patterns=wanted))
+    except Exception as error:
+        raise FatalCallError(
+            f'model "{name}" is not a folder, and cannot be downloaded: {_cause(error)}'
+        ) from error
+
+
+def _cause(error: Exception) -> str:
+    return str(error).strip().partition("\n")[0] or type(error).__name__

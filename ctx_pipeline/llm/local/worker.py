@@ -1,0 +1,123 @@
+"""The one thread that loads a model and steps through its requests."""
+
+import threading
+from concurrent.futures import Future, InvalidStateError
+from contextlib import suppress
+from dataclasses import replace
+from typing import TYPE_CHECKING
+
+from ctx_pipeline.home import ctx_home
+from ctx_pipeline.llm.local.cores import Cores
+from ctx_pipeline.llm.local.hub import loading
+from ctx_pipeline.llm.protocol import CallFailedError, FatalCallError, Reply, Request, Usage
+from ctx_pipeline.llm.settings import ModelSettings
+
+if TYPE_CHECKING:
+    from ctx_pipeline.llm.local.job import Job
+    from ctx_pipeline.llm.local.weights import Loaded
+
+
+class Worker:
+    """Takes requests from any thread. Its own thread lives only while there is work."""
+
+    def __init__(self, name: str) -> None:
+        self._name = name
+        self._cores = Cores(ctx_home())
+        self._lock = threading.Lock()
+        self._inbox: list[tuple[Request, ModelSettings, Future[Reply]]] = []
+        self._unanswered: set[Future[Reply]] = set()
+        self._awake = False
+        self._loaded: Loaded | None = None
+
+    def submit(self, request: Request, settings: ModelSettings) -> Future[Reply]:
+        """Queues a request. Cancelling the future frees its place at the next step."""
+        reply: Future[Reply] = Future()
+        with self._lock:
+            self._inbox.append((request, settings, reply))
+            self._unanswered.add(reply)
+            reply.add_done_callback(self._unanswered.discard)
+            if not self._awake:
+                self._awake = True
+                # Not a daemon: one that is inside torch when Python exits aborts the process.
+                threading.Thread(target=self._serve, name="local model").start()
+        return reply
+
+    def _serve(self) -> None:
+        try:
+            if self._loaded is None:
+                with loading(self._name) as folder:
+                    from ctx_pipeline.llm.local.weights import load
+
+                    self._loaded = load(folder)
+            while self._take_inbox(self._loaded):
+                self._step(self._loaded)
+        except Exception as error:
+            self._cores.release()
+            if not isinstance(error, FatalCallError):
+                error = FatalCallError(f'model "{self._name}" failed: {error}')
+            with self._lock:
+                unanswered, self._inbox = list(self._unanswered), []
+                self._loaded, self._awake = None, False
+            for reply in unanswered:
+                _settle(reply, error)
+
+    def _take_inbox(self, loaded: "Loaded") -> bool:
+        """Turns new requests into jobs. With nothing left to do, the thread is to end."""
+        from ctx_pipeline.llm.local.job import Job
+
+        runner = loaded.runner
+        with self._lock:
+            inbox, self._inbox = self._inbox, []
+            idle = not (inbox or runner.waiting or runner.running)
+            if idle or not threading.main_thread().is_alive():
+                self._cores.release()
+                self._awake = False
+                return False
+        for request, settings, reply in inbox:
+            window = min(settings.context_window or loaded.limits.window, loaded.limits.window)
+            try:
+                prompt = loaded.template.encode(request, window)
+            except CallFailedError as error:
+                _settle(reply, error)
+            else:
+                limits = replace(loaded.limits, window=window)
+                runner.waiting.append(Job(prompt, request, settings, limits, reply))
+        return True
+
+    def _step(self, loaded: "Loaded") -> None:
+        import torch
+
+        runner = loaded.runner
+        with torch.inference_mode():
+            runner.waiting[:] = [job for job in runner.waiting if not job.reply.done()]
+            for job in runner.running:
+                if job.reply.done():
+                    runner.remove(job)
+            if not (runner.waiting or runner.running):
+                return
+            if loaded.on_cpu:
+                self._cores.hold()
+            runner.step()
+        for job in runner.running:
+            if job.stop:
+                _settle(job.reply, self._reply(job, loaded))
+
+    def _reply(self, job: "Job", loaded: "Loaded") -> Reply:
+        assert job.stop is not None
+        shown = [token for token in job.written.tolist() if token not in loaded.limits.end_tokens]
+        return Reply(
+            loaded.template.decode(shown),
+            job.stop,
+            Usage(job.prompt_length, len(job.written), cache_read_tokens=job.reused),
+            model_version="@".join(filter(None, (self._name, loaded.revision))),
+            latency_s=job.seconds,
+            cost_usd=0.0,
+        )
+
+
+def _settle(reply: Future[Reply], outcome: Reply | Exception) -> None:
+    with suppress(InvalidStateError):
+        if isinstance(outcome, Reply):
+            reply.set_result(outcome)
+        else:
+            reply.set_exception(outcome)
