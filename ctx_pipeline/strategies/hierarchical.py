@@ -7,22 +7,19 @@ from ctx_pipeline.scripts.words import flatten
 from ctx_pipeline.strategies.context import Context, Note
 from ctx_pipeline.strategies.fitting import batch_limit, batches, recent, room_under, section
 from ctx_pipeline.strategies.prompting import (
-    PROMPTS,
-    fill,
-    key_and_value,
+    SHORTEST_REPLY,
+    Prompt,
     lines,
+    named_values,
     says_nothing,
     transcript,
-    words_in,
 )
 from ctx_pipeline.strategies.protocol import Strategy, StrategyOptions
 
-_EPISODE_PROMPT = PROMPTS / "episode.txt"
-_FACTS_PROMPT = PROMPTS / "facts.txt"
+_SUMMARIZE = Prompt("episode")
+_EXTRACT = Prompt("facts")
 _EPISODES = "Earlier:"
 _FACTS = "Facts:"
-# A reply shorter than this cannot hold a sentence.
-_SHORTEST_REPLY = 32
 
 
 class Hierarchical(Strategy):
@@ -30,14 +27,14 @@ class Hierarchical(Strategy):
 
     class Options(StrategyOptions):
         working_tokens: int | None = Field(None, gt=0)
-        """The size of the verbatim turns. By default a quarter of the budget."""
+        """The size of the verbatim turns, by default a quarter of the budget."""
         episodic_tokens: int | None = Field(None, gt=0)
-        """The size of the summaries. By default half of the budget."""
+        """The size of the summaries, by default half of the budget."""
         semantic_tokens: int | None = Field(None, gt=0)
-        """The size of the facts. By default a quarter of the budget."""
+        """The size of the facts, by default a quarter of the budget."""
 
     uses_model = True
-    prompt_files = (_EPISODE_PROMPT, _FACTS_PROMPT)
+    prompt_files = (_SUMMARIZE.path, _EXTRACT.path)
 
     async def start(self) -> None:
         self.working_tokens = min(self.options.working_tokens or self.scaled(300), self.budget)
@@ -54,8 +51,8 @@ class Hierarchical(Strategy):
         self.unfolded.append(turn)
         if self.ruler.total(self.unfolded) > self.working_tokens:
             for batch in batches(self.ruler, self.unfolded, batch_limit(self.budget)):
-                await self._summarize(batch)
-                await self._extract_facts(batch)
+                await self._summarize(transcript(batch))
+                await self._extract_facts(transcript(batch))
             self.unfolded = []
 
     async def recall(self, question: str) -> Context:
@@ -67,25 +64,25 @@ class Hierarchical(Strategy):
             ]
         )
 
-    async def _summarize(self, turns: list[Turn]) -> None:
+    async def _summarize(self, turns: str) -> None:
         room = room_under(self.ruler, _EPISODES, self.episodic_tokens)
         if not room:
             return
-        length = min(room, max(_SHORTEST_REPLY, room // 6))
-        prompt = fill(_EPISODE_PROMPT, turns=transcript(turns), words=words_in(length))
-        if summary := " ".join(lines(await self.ask(prompt, length))):
+        length = min(room, max(SHORTEST_REPLY, room // 6))
+        reply = await _SUMMARIZE.ask(self.model, length, turns=turns)
+        if summary := " ".join(line for line in lines(reply) if not _SUMMARIZE.echoed(line, turns)):
             self._store(self.episodes, summary, self.ruler.tokenizer.head(summary, length), room)
         else:
             self.malformed_replies += 1
 
-    async def _extract_facts(self, turns: list[Turn]) -> None:
+    async def _extract_facts(self, turns: str) -> None:
         room = room_under(self.ruler, _FACTS, self.semantic_tokens)
         if not room:
             return
-        known = transcript(self.facts.values()) or "(none)"
-        prompt = fill(_FACTS_PROMPT, facts=known, turns=transcript(turns))
-        reply = await self.ask(prompt, min(room, max(_SHORTEST_REPLY, room // 3)))
-        found = list(filter(None, map(key_and_value, lines(reply))))
+        known = "\n".join(f"- {fact.text}" for fact in self.facts.values()) or "(none)"
+        length = min(room, max(SHORTEST_REPLY, room // 3))
+        reply = await _EXTRACT.ask(self.model, length, facts=known, turns=turns)
+        found = [fact for fact in named_values(reply) if not _EXTRACT.echoed(fact[1], turns)]
         if not found and not says_nothing(reply):
             self.malformed_replies += 1
         for name, value in found:

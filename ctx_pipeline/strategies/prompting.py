@@ -1,37 +1,71 @@
 """Prompts for the memory model, and the line formats in which it replies."""
 
-import functools
 import re
 from collections.abc import Iterable
+from functools import cached_property
 from pathlib import Path
 
-from ctx_pipeline.scripts.words import words
+from ctx_pipeline.llm.protocol import Message, Model, Reply, Request, StopReason
+from ctx_pipeline.scripts.words import content_words, words
 from ctx_pipeline.strategies.context import Passage
 
 PROMPTS = Path(__file__).parent / "prompts"
+SHORTEST_REPLY = 32
+"""A cap below this many tokens leaves no room for a sentence."""
 
+_DIVIDER = re.compile(r"^=== (?:user|assistant)\n", re.MULTILINE)
+_FIELD = re.compile(r"\{\w+\}")
 _MARKER = re.compile(r"^(?:[-*•]+\s+|#+\s+|\d{1,3}[.)]\s+)+")
 _NOTHING = re.compile(r"\W*(?:none|nothing|n/a)\W*", re.IGNORECASE)
+_SPEAKER = re.compile(r"(?:\[.*\] )?(?:User|Assistant)")
 _LONGEST_KEY_WORDS = 8
 
 
-def fill(prompt: Path, **fields: object) -> str:
-    """A prompt file with its `{fields}` filled in."""
-    return _read(prompt).format(**fields)
+class Prompt:
+    """A file of instructions, then `=== user` and `=== assistant` messages in turn.
+
+    All but the last message are a worked example, without which a small model keeps no format.
+    """
+
+    def __init__(self, name: str) -> None:
+        self.path = PROMPTS / f"{name}.txt"
+
+    @cached_property
+    def _text(self) -> str:
+        return self.path.read_text(encoding="utf-8")
+
+    @cached_property
+    def _own_words(self) -> set[str]:
+        return content_words(_FIELD.sub("", self._text))
+
+    def request(self, max_tokens: int, **fields: object) -> Request:
+        """The prompt with its `{fields}` filled in. `{words}` is a length that ends in time."""
+        fields["words"] = max(1, max_tokens * 3 // 5)
+        system, *texts = (part.format(**fields).strip() for part in _DIVIDER.split(self._text))
+        messages = [Message("assistant" if n % 2 else "user", text) for n, text in enumerate(texts)]
+        return Request(tuple(messages), system, max_tokens)
+
+    async def ask(self, model: Model, max_tokens: int, **fields: object) -> str:
+        return usable_text(await model.complete(self.request(max_tokens, **fields)))
+
+    def echoed(self, text: str, source: str) -> bool:
+        """Whether the text was copied from this prompt's example, not drawn from `source`."""
+        said = content_words(text)
+        return said <= self._own_words and not said <= content_words(source)
 
 
-@functools.cache
-def _read(prompt: Path) -> str:
-    return prompt.read_text(encoding="utf-8").strip()
+def usable_text(reply: Reply) -> str:
+    """Nothing of a refusal. Of a capped reply, all but a last phrase that may end mid-number."""
+    if reply.stop in (StopReason.REFUSAL, StopReason.FILTERED):
+        return ""
+    if reply.stop is StopReason.LENGTH:
+        end = max(reply.text.rfind(mark) for mark in ("\n", ". ", "; "))
+        return reply.text[: end + 1] if end > len(reply.text) // 3 else reply.text
+    return reply.text
 
 
 def transcript(passages: Iterable[Passage]) -> str:
     return "\n".join(passage.text for passage in passages)
-
-
-def words_in(tokens: int) -> int:
-    """A length in words to ask for, so that the reply ends before its cap in tokens."""
-    return max(1, tokens * 3 // 5)
 
 
 def lines(reply: str) -> list[str]:
@@ -45,7 +79,13 @@ def says_nothing(reply: str) -> bool:
     return bool(_NOTHING.fullmatch(reply))
 
 
-def key_and_value(line: str) -> tuple[str, str] | None:
-    """The two sides of `key: value`, or None if the line is anything else."""
-    key, _, value = (part.strip() for part in line.partition(": "))
-    return (key, value) if 0 < len(words(key)) <= _LONGEST_KEY_WORDS and words(value) else None
+def named_values(reply: str) -> list[tuple[str, str]]:
+    """The two sides of each `name: value` line. A copied line of dialogue is not one."""
+    pairs = (line.partition(": ") for line in lines(reply))
+    return [
+        (name.strip(), value.strip())
+        for name, _, value in pairs
+        if 0 < len(words(name)) <= _LONGEST_KEY_WORDS
+        and not _SPEAKER.fullmatch(name)
+        and words(value)
+    ]

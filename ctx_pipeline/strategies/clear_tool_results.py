@@ -1,0 +1,39 @@
+"""Tool output that has been acted on makes way for what was said."""
+
+from collections import deque
+from dataclasses import replace
+
+from pydantic import Field
+
+from ctx_pipeline.scripts.turn import Turn
+from ctx_pipeline.strategies.context import Context
+from ctx_pipeline.strategies.fitting import recent
+from ctx_pipeline.strategies.protocol import Strategy, StrategyOptions
+
+_STUB = "[cleared]"
+
+
+class ClearToolResults(Strategy):
+    """Past the budget, replaces old tool output with a stub, and only then drops old turns."""
+
+    class Options(StrategyOptions):
+        keep: int = Field(1, ge=0)
+        """How many of the newest tool results are never cleared."""
+
+    async def start(self) -> None:
+        self.uncleared: deque[int] = deque()
+        self.size = 0
+
+    async def observe(self, turn: Turn) -> None:
+        if turn.tool_output is not None:
+            self.uncleared.append(len(self.turns))
+        self.turns.append(turn)
+        self.size += self.ruler.size(turn)
+        while self.size > self.budget and len(self.uncleared) > self.options.keep:
+            position = self.uncleared.popleft()
+            old = self.turns[position]
+            self.turns[position] = min(old, replace(old, tool_output=_STUB), key=self.ruler.size)
+            self.size -= self.ruler.size(old) - self.ruler.size(self.turns[position])
+
+    async def recall(self, question: str) -> Context:
+        return Context(recent(self.ruler, self.turns, self.budget))
