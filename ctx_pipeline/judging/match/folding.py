@@ -1,0 +1,107 @@
+"""Removes differences of typography and of spelling out numbers. Capitals are kept."""
+
+import re
+import unicodedata
+
+_MOJIBAKE = re.compile("[ÂÃ][\x80-\xbf]|â€")
+_CHARACTERS = str.maketrans(
+    dict(zip("‘’ʼ`´“”‐‑‒–−⁄øØłŁđĐıµμ", "'''''\"\"-----/oOlLdDiuu", strict=True))
+    | {"ß": "ss", "æ": "ae", "Æ": "Ae", "œ": "oe", "—": " ; ", "*": " ", "&": " and ", "º": "°"}
+    | {"½": " 1/2", "¼": " 1/4", "¾": " 3/4", "\u200b": "", "\xad": "", "\r": ""}
+)
+_REWRITES = [
+    (re.compile(pattern), replacement)
+    for pattern, replacement in [
+        (r"[^\S\n]+", " "),
+        (r"[\u0300-\u036f]|(?<=[^\s\[])\s?\[\^?\d{1,2}\^?\]", ""),
+        (r"(?i)\bcan(?:not|'t)\b", "can not"),
+        (r"(?i)\bwon't\b", "will not"),
+        (r"(?i)n't\b", " not"),
+        (r"(?i)(?<=[\w.]) ?'(?:s|re|ve|ll|d|m)\b(?<!\d0's)", ""),
+        (r"\b([OD])'(?=[A-Z])", r"\1"),
+        (r"(?i)\b(mid|early|late|pre|post)-(?=\d)", r"\1 "),
+        (r"(?i)\b(?:no\.|nr\.|#) ?(?=\d)", ""),
+        (r"(?i)\b([ap])\. ?m\b\.?", r"\1m"),
+        (r"\b([A-Z])\.([A-Z])\.(?:([A-Z])\b\.?)?(?:([A-Z])\b\.?)?", r"\1\2\3\4"),
+        (r"\b(Dr|Mr|Mrs|Ms|Prof|St|Mt|Jr|Sr|Inc|Ltd|Co|vs|approx|[A-Z])\.(?= )", r"\1"),
+        (r"(?i)\bhalf an? (?=hour|day|year|mile|million|billion)", "0.5 "),
+        (r"(?i)\ban? (?=(?:hundred|thousand|million|billion|dozen)\b)", "one "),
+        (r"(?i)\btwice\b", "2 times"),
+        (r"(?i)\b(?:noon|midday)\b", "12:00 pm"),
+    ]
+]
+
+_UNITS = (
+    "zero one two three four five six seven eight nine ten eleven twelve thirteen fourteen "
+    "fifteen sixteen seventeen eighteen nineteen"
+).split()
+_TENS = "twenty thirty forty fifty sixty seventy eighty ninety".split()
+_SMALL = {word: value for value, word in enumerate(_UNITS)} | {
+    word: 20 + 10 * index for index, word in enumerate(_TENS)
+}
+SCALES = {"dozen": 12, "hundred": 100, "thousand": 10**3, "lakh": 10**5, "million": 10**6} | {
+    "crore": 10**7,
+    "billion": 10**9,
+    "trillion": 10**12,
+}
+_IRREGULAR = {"one": "first", "two": "second", "three": "third", "five": "fifth"} | {
+    "eight": "eighth",
+    "nine": "ninth",
+    "twelve": "twelfth",
+}
+_ORDINALS = {
+    _IRREGULAR.get(word) or re.sub("y$", "ie", word) + "th": value for word, value in _SMALL.items()
+}
+_SMALL_WORD = "|".join([*_SMALL, *_ORDINALS])
+_SCALE_WORD = "|".join(SCALES)
+_SPELLED = re.compile(
+    rf"\b(?:{_SMALL_WORD})\b(?:[ -](?:{_SCALE_WORD})\b(?: and(?= (?:{_SMALL_WORD})\b))?"
+    rf"|[ -](?:{_SMALL_WORD})\b){{0,16}}",
+    re.I | re.A,
+)
+_NOT_A_NUMBER = re.compile(
+    r"\b(?:the|no|this|that|which|any|each|every|a \w+|the \w+) one$|(?:\bper|\d)[ -]second$", re.I
+)
+_DECIMAL = re.compile(r"\b(\d+) point (\d(?: \d){0,8})\b")
+_AND_A_HALF = re.compile(r"\b(\d+) (?:and a half|1/2)\b")
+
+
+def fold(text: str) -> str:
+    """The text without accents, contractions and markup, and with numbers in digits."""
+    if _MOJIBAKE.search(text):
+        import ftfy
+
+        text = ftfy.fix_encoding(text)
+    text = unicodedata.normalize("NFKD", text.translate(_CHARACTERS))
+    for pattern, replacement in _REWRITES:
+        text = pattern.sub(replacement, text)
+    text = _SPELLED.sub(_in_digits, text)
+    text = _DECIMAL.sub(lambda hit: f"{hit[1]}.{hit[2].replace(' ', '')}", text)
+    return _AND_A_HALF.sub(r"\1.5", text).strip()
+
+
+def _in_digits(hit: re.Match[str]) -> str:
+    before = hit.string[max(0, hit.start() - 24) : hit.end()]
+    after = hit.string[hit.end() : hit.end() + 4]
+    is_pronoun = hit[0].lower() == "one" and after == " of "
+    if is_pronoun or (hit[0].isalpha() and _NOT_A_NUMBER.search(before)):
+        return hit[0]
+    numbers: list[str] = []
+    total = group = 0
+    room = None
+    for word in re.split("[ -]", hit[0].lower().replace(" and ", " ")):
+        if word in SCALES:
+            group, room = (group or 1) * SCALES[word], SCALES[word]
+            if room >= 1000:
+                total, group = total + group, 0
+            continue
+        value = _SMALL.get(word, _ORDINALS.get(word, 0))
+        # "twenty three" is one number, and "three twenty" is two.
+        if room is not None and value >= room:
+            numbers.append(str(total + group))
+            total = group = 0
+            if word == "second":
+                return " ".join([*numbers, word])
+        group += value
+        room = 10 if value >= 20 else 0
+    return " ".join([*numbers, f"{total + group}{'th' if word in _ORDINALS else ''}"])

@@ -1,0 +1,179 @@
+"""Reads a text as terms: words, quantities, dates, times, codes and punctuation."""
+
+import functools
+import re
+import threading
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from decimal import Decimal
+from enum import Enum, auto
+
+import Stemmer
+
+from ctx_pipeline.judging.match import vocabulary
+from ctx_pipeline.judging.match.dates import DATES, TIME, Date, read_dates, read_time
+from ctx_pipeline.judging.match.folding import fold
+from ctx_pipeline.judging.match.quantities import QUANTITY, Quantity, read_quantity
+
+
+class Kind(Enum):
+    """What a term is. Numbers, dates, times and codes are values, which must match exactly."""
+
+    WORD = auto()
+    NUMBER = auto()
+    DATE = auto()
+    TIME = auto()
+    CODE = auto()
+    FUNCTION = auto()
+    MARK = auto()
+
+
+@dataclass(frozen=True, slots=True)
+class Term:
+    """One term. Its `key` is the same for every spelling and inflection."""
+
+    kind: Kind
+    text: str
+    key: str
+    quantity: Quantity | None = None
+    date: Date | None = None
+    times: frozenset[int] = frozenset()
+
+    @property
+    def is_content(self) -> bool:
+        return self.kind not in (Kind.FUNCTION, Kind.MARK)
+
+    @property
+    def is_value(self) -> bool:
+        return self.is_content and self.kind is not Kind.WORD
+
+    @property
+    def capital(self) -> bool:
+        return self.kind is Kind.WORD and self.text[0].isupper()
+
+    @property
+    def letters(self) -> str:
+        """The text without case and separators, but for a point between digits."""
+        return _SEPARATOR.sub("", self.text.lower())
+
+
+Terms = tuple[Term, ...]
+
+_SEPARATOR = re.compile(r"(?!(?<=\d)\.\d)[^\w+#]|_")
+_CODE = re.compile(
+    r"[\w.+-]{1,64}@\w[\w-]*(?:\.\w+)+"
+    r"|(?:https?://)?(?:www\.)?(?P<site>(?:[a-z0-9-]{1,63}\.){1,8}(?:com|org|net|io|dev)\b(?:/[\w-]+)*)"
+    r"|\d{1,9}(?:\.\d{1,9}){2,9}|\d{1,9}(?:-\d{1,9}){2,9}|0\d+\b(?![.:,]\d)|\d{3}-\d{4}\b"
+    r"|[a-z]{1,40}(?:_[a-z0-9]+)+",
+    re.A,
+)
+_MIXED = re.compile(
+    r"(?:[A-Za-z]{1,20}[-_]){0,4}[A-Za-z]*\d[A-Za-z0-9]*(?:[-_][A-Za-z0-9]+|\.\d+)*"
+)
+_VERSION = re.compile(r"[vV](?=\d+\.\d)")
+_SHORT_YEAR = re.compile(r" ?[-/] ?(\d\d)\b(?![-/.]\d)")
+_ROMAN = re.compile(r"(?=[IVXL]{2})(XL|L?X{0,3})(IX|IV|V?I{0,3})\b(?![-\d])")
+_ROMAN_DIGITS = {"I": 1, "V": 5, "X": 10, "L": 50}
+# Chinese and Japanese put no spaces between words, so each character is a term.
+_WORD = re.compile(r"[\u3040-\u9fff]|[^\W\d_\u3040-\u9fff]+(?:\+\+|#)?|\d+")
+_MAY_START_VALUE = re.compile(r"[\d$€£¥₹.-]|us[d$]|eur|gbp|chf|jpy|inr|minus|negative", re.I)
+_MAY_START_DATE = re.compile(r"\d|jan|feb|ma[ry]|apr|ju[nl]|aug|sep|oct|nov|dec", re.I)
+_MARKS = frozenset(',;:.!?()/\n-"')
+_local = threading.local()
+
+
+@functools.lru_cache(maxsize=4096)
+def read_terms(text: str) -> Terms:
+    """The terms of a text, in order."""
+    return tuple(_share_range_units(list(_scan(fold(text)))))
+
+
+def _scan(text: str) -> Iterator[Term]:
+    position = 0
+    while position < len(text):
+        if text[position] == " ":
+            position += 1
+        elif version := _VERSION.match(text, position):
+            position = version.end()
+        else:
+            terms, position = _read_at(text, position)
+            yield from terms
+
+
+def _read_at(text: str, start: int) -> tuple[list[Term], int]:
+    if _MAY_START_DATE.match(text, start):
+        for pattern in DATES:
+            if hit := pattern.match(text, start):
+                dates = read_dates(hit)
+                return [Term(Kind.DATE, hit[0], repr(d), date=d) for d in dates], hit.end()
+    if hit := TIME.match(text, start):
+        times = read_time(hit)
+        return [Term(Kind.TIME, hit[0], f"@{min(times)}", times=times)], hit.end()
+    if hit := _CODE.match(text, start):
+        return [_code(hit["site"] or hit[0])], hit.end()
+    if _MAY_START_VALUE.match(text, start) and (hit := QUANTITY.match(text, start)):
+        is_full_stop = text[start] == "." and text[start - 1 : start].isalnum()
+        if not is_full_stop and not _is_seat(hit):
+            return _numbers(hit)
+    if hit := _MIXED.match(text, start):
+        return [_code(hit[0])], hit.end()
+    if (hit := _ROMAN.match(text, start)) and hit[0]:
+        return [_number(hit[0], Quantity(_roman(hit[0]), ordinal=True))], hit.end()
+    if hit := _WORD.match(text, start):
+        return [_word(hit[0])], hit.end()
+    mark = text[start]
+    return [Term(Kind.MARK, mark, mark)] if mark in _MARKS else [], start + 1
+
+
+def _is_seat(hit: re.Match[str]) -> bool:
+    """Whether it reads as 14H or 3K does: a label, rather than 14 hours or 3,000."""
+    return bool(re.fullmatch(r"\d{1,3}[GHKLM]", hit[0]))
+
+
+def _numbers(hit: re.Match[str]) -> tuple[list[Term], int]:
+    quantity = read_quantity(hit)
+    terms, end = [_number(hit[0], quantity)], hit.end()
+    if quantity.could_be_year and (short := _SHORT_YEAR.match(hit.string, end)):
+        year = hit[0][:2] + short[1]
+        if int(year) > quantity.value:
+            last = _number(short[1], replace(quantity, value=Decimal(year)))
+            return [*terms, Term(Kind.MARK, "-", "-"), last], short.end()
+    return terms, end
+
+
+def _share_range_units(terms: list[Term]) -> list[Term]:
+    """Reads "3 to 5 days" as 3 days to 5 days."""
+    for index in range(len(terms) - 2):
+        low, link, high = terms[index : index + 3]
+        if low.quantity and high.quantity and link.key in ("-", "to", "or", "and"):
+            if not low.quantity.dimension and not low.quantity.could_be_year:
+                unit = {"dimension": high.quantity.dimension, "size": high.quantity.size}
+                terms[index] = _number(low.text, replace(low.quantity, **unit))  # type: ignore[arg-type]
+    return terms
+
+
+def _number(text: str, quantity: Quantity) -> Term:
+    key = f"{quantity.in_base_unit.normalize():f} {quantity.dimension or ''}".strip()
+    return Term(Kind.NUMBER, text, key, quantity=quantity)
+
+
+def _code(text: str) -> Term:
+    lower = text.lower()
+    return Term(Kind.CODE, text, lower if "@" in text else _SEPARATOR.sub("", lower))
+
+
+def _roman(numeral: str) -> Decimal:
+    digits = [_ROMAN_DIGITS[letter] for letter in numeral]
+    following = [*digits[1:], 0]
+    return Decimal(sum(-a if a < b else a for a, b in zip(digits, following, strict=True)))
+
+
+@functools.lru_cache(maxsize=65536)
+def _word(text: str) -> Term:
+    lower = text.casefold()
+    is_acronym = text in ("US", "IT", "WHO")
+    if lower in vocabulary.FUNCTION_WORDS and not is_acronym:
+        return Term(Kind.FUNCTION, text, lower)
+    if not hasattr(_local, "stemmer"):
+        _local.stemmer = Stemmer.Stemmer("english")
+    return Term(Kind.WORD, text, _local.stemmer.stemWord(vocabulary.usual_form(lower)))

@@ -1,0 +1,59 @@
+"""The English word lists that matching relies on."""
+
+import re
+
+NEGATIONS = frozenset("not no never neither nor without none".split())
+FUNCTION_WORDS = NEGATIONS | frozenset(
+    "a about according actually again all along also although am among an and another any "
+    "approx approximately are around as at be because been being between both but by can circa "
+    "could did do does during each either etc every for from had has have having he her here hers "
+    "herself him himself his how however i if in including instead into is it its itself just "
+    "like may maybe me might mine must my myself nearly of on one onto only or our ours own per "
+    "perhaps please possibly probably rather really roughly shall she should since so some such "
+    "than that the their theirs them themselves then there these they this those though through "
+    "to too until upon us very via was we were what when where whereas whether which while who "
+    "whom whose why will with within would yes you your yours".split()
+)
+ROUGHLY = frozenset("about approx approximately around circa nearly roughly".split())
+TITLES = frozenset(
+    "dr doctor mr mrs ms miss prof professor sir dame lord lady king queen prince princess "
+    "president senator governor judge justice general captain admiral nurse saint st rev pope "
+    "emperor jr sr inc ltd llc llp plc corp corporation gmbh co company".split()
+)
+
+_OTHER_FORMS = (
+    "saint st|mount mt|doctor dr|professor prof|avenue ave|road rd|boulevard blvd|apartment apt|"
+    "television tv|child children kid kids|man men|woman women|person people|foot feet|"
+    "tooth teeth|mouse mice|wife wives|life lives|leaf leaves|mother mom mum|father dad|"
+    "grandmother grandma|grandfather grandpa|buy bought|sell sold|go went gone|take took taken|"
+    "give gave given|make made|write wrote written|sing sang sung|win won|lose lost|run ran|"
+    "teach taught|build built|pay paid|send sent|meet met|eat ate eaten|drive drove driven|"
+    "fly flew flown|break broke broken|choose chose chosen|keep kept|hold held|tell told|say said|"
+    "get got|begin began begun|die died death dead|grow grew grown|steal stole stolen|gray grey|"
+    "monday mon|tuesday tue tues|wednesday wed|thursday thu thur thurs|friday fri|"
+    "north northern|south southern|east eastern|west western|bicycle bike|photo photograph|"
+    "movie film films|phone telephone|allergy allergic|bc bce|ad ce"
+)
+_USUAL = {form: group.split()[0] for group in _OTHER_FORMS.split("|") for form in group.split()}
+_BRITISH = re.compile(r"(?<=\w{3})(?:our(?=s?$|ed$|ite)|is(?=e[ds]?$|ing$|ation)|(?<=t)re(?=s?$))")
+_AMERICAN = {"our": "or", "is": "iz", "re": "er"}
+
+_NICKNAMES = (
+    "william bill billy will|robert bob bobby rob|richard dick rick rich|james jim jimmy|"
+    "john jack johnny|joseph joe|thomas tom tommy|michael mike|david dave|daniel dan danny|"
+    "edward ed eddie ted|charles charlie chuck|christopher chris|anthony tony|andrew andy|"
+    "benjamin ben|matthew matt|nicholas nick|samuel sam|stephen steve|steven steve|timothy tim|"
+    "alexander alex|gregory greg|kenneth ken|ronald ron|donald don|peter pete|jeffrey jeff|"
+    "elizabeth liz beth|katherine kate katie|margaret maggie meg|jennifer jen jenny|"
+    "susan sue|rebecca becky|deborah debbie|patricia pat|victoria vicky|samantha sam"
+)
+NICKNAMES = frozenset(
+    frozenset((full, short))
+    for full, *shorts in map(str.split, _NICKNAMES.split("|"))
+    for short in shorts
+)
+
+
+def usual_form(word: str) -> str:
+    """One form for a word's irregular inflections, abbreviations and British spelling."""
+    return _USUAL.get(word) or _BRITISH.sub(lambda hit: _AMERICAN[hit[0]], word)

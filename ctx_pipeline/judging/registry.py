@@ -1,0 +1,95 @@
+"""Finds a judge by name: built in, a model, an installed plugin or `path/to/file.py:Class`."""
+
+import inspect
+from collections.abc import Callable
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from ctx_pipeline.errors import BadInputError, RunFailedError
+from ctx_pipeline.fingerprint import code_fingerprint, fingerprint
+from ctx_pipeline.judging.protocol import Case, Judge, Judgment
+from ctx_pipeline.llm.protocol import CallFailedError, Model
+from ctx_pipeline.plugins import load_plugin, plugin_files
+from ctx_pipeline.tables import Status, Verdict
+
+GROUP = "ctx_pipeline.judges"
+BUILT_IN = {
+    "match": "ctx_pipeline.judging.match.judge:MatchJudge",
+    "containment": "ctx_pipeline.judging.containment:ContainmentJudge",
+}
+
+
+def default_judge(model_name: str) -> str:
+    """A hosted model judges its own answers. A small local one is a worse judge than rules are."""
+    return "match" if model_name.startswith("local/") else model_name
+
+
+def judge_model(name: str) -> str | None:
+    """The model that this judge calls through the gateway, if any."""
+    is_file = name.endswith(".py") or name.rpartition(":")[0].endswith(".py")
+    return name if "/" in name and not is_file else None
+
+
+def make_judge(name: str, model_for: Callable[[str], Model], base: Path) -> Judge:
+    """The judge of this name. No weights are loaded until an answer needs them."""
+    cls = _judge_class(name, base)
+    if judge_model(name):
+        return cls(model_for(name))
+    return cls() if name in BUILT_IN else _Plugin(name, cls)
+
+
+def judge_files(name: str, base: Path) -> list[Path]:
+    """The code and prompts whose edits change this judge's verdicts."""
+    cls = _judge_class(name, base)
+    folder = Path(inspect.getfile(cls)).parent
+    prompts = [folder / file for file in getattr(cls, "prompt_files", ())]
+    for prompt in prompts:
+        if not prompt.is_file():
+            raise BadInputError(f'judge "{name}": prompt_files names {prompt}, which is no file')
+    return [*plugin_files(cls), *prompts]
+
+
+def judge_fingerprint(name: str, base: Path) -> str:
+    """Digests a judge's code and prompts. The identity of a model that it calls is not included."""
+    return fingerprint(_judge_class(name, base).__name__, code_fingerprint(judge_files(name, base)))
+
+
+def _judge_class(name: str, base: Path) -> Any:
+    if judge_model(name):
+        from ctx_pipeline.judging.llm import LlmJudge
+
+        return LlmJudge
+    cls = load_plugin(GROUP, name, base, BUILT_IN)
+    if not inspect.isclass(cls) or not inspect.iscoroutinefunction(getattr(cls, "judge", None)):
+        raise BadInputError(f'judge "{name}" must be a class with `async def judge(self, case)`')
+    return cls
+
+
+class _Plugin:
+    """Holds a user's judge to the protocol, so that its faults never count as wrong answers."""
+
+    def __init__(self, name: str, cls: Any) -> None:
+        self.name = name
+        try:
+            self._judge = cls()
+        except Exception as error:
+            raise BadInputError(f'judge "{name}": {type(error).__name__}: {error}') from error
+
+    async def judge(self, case: Case) -> Judgment:
+        try:
+            judgment = await self._judge.judge(case)
+        except (BadInputError, RunFailedError):
+            raise
+        except CallFailedError as error:
+            return Judgment(None, str(error), Status.JUDGE_ERROR)
+        except Exception as error:
+            return Judgment(None, f"{type(error).__name__}: {error}", Status.JUDGE_ERROR)
+        if not isinstance(judgment, Judgment):
+            kind = type(judgment).__name__
+            raise BadInputError(f'judge "{self.name}" returned a {kind}, not a Judgment')
+        if judgment.status != Status.SCORED:
+            return replace(judgment, verdict=None)
+        if judgment.verdict not in list(Verdict):
+            return replace(judgment, verdict=None, status=Status.UNREADABLE_VERDICT)
+        return replace(judgment, verdict=Verdict(judgment.verdict))
