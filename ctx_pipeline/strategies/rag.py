@@ -27,7 +27,7 @@ class RagOptions(StrategyOptions):
     recent_share: float = Field(0.25, ge=0, le=1)
     """The share of the budget that they may take before retrieval has had its pick."""
     similarity_weight: float = Field(0.7, ge=0)
-    """The weight of 1 / (1 + cosine distance)."""
+    """The weight of 1 / (1 + distance), by ChromaDB's default of squared Euclidean distance."""
     recency_weight: float = Field(0.3, ge=0)
     """The weight of 1 / (1 + age in turns)."""
     search: Literal["exact", "hnsw"] = "exact"

@@ -36,7 +36,7 @@ class Collection:
         self._exact = exact
         self._scanned = GrowingArray(np.float32)
         self._length = 0
-        graph = {"space": "cosine", "num_threads": 1, **(_SMALLEST_GRAPH if exact else {})}
+        graph = {"space": "l2", "num_threads": 1, **(_SMALLEST_GRAPH if exact else {})}
         with _opening:
             self._stored = client().create_collection(
                 f"conversation-{uuid.uuid4().hex}",
@@ -56,9 +56,9 @@ class Collection:
             self._length += len(batch)
 
     def distances(self, query: NDArray[np.float32], count: int) -> Scores:
-        """The cosine distance of the first `count` vectors; infinite for those not found."""
+        """The squared distance to each of the first `count` vectors; infinite if not found."""
         if self._exact:
-            return 1.0 - (self._scanned.rows[:count] @ query).astype(np.float64)
+            return 2 - 2 * (self._scanned.rows[:count] @ query).astype(np.float64)
         found = self._stored.query(
             query_embeddings=query[None], n_results=_APPROXIMATE_CANDIDATES, include=["distances"]
         )

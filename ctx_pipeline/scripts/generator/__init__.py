@@ -1,0 +1,1 @@
+"""Controlled scripts, made from a seed and a grammar, with no model."""
