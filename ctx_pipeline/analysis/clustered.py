@@ -1,0 +1,97 @@
+"""A mean and its uncertainty, where the probes of one conversation are not independent."""
+
+import math
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import polars as pl
+from numpy.typing import ArrayLike
+from scipy.special import ndtri, stdtr, stdtrit
+
+_ROUNDING_ERROR = 1e-12
+
+
+@dataclass(frozen=True, slots=True)
+class Estimate:
+    """A mean over probes. `se` and `df` are 0 for a single conversation."""
+
+    mean: float
+    se: float
+    df: float
+    conversations: int
+    probes: int
+
+    def critical(self, alpha: float) -> float:
+        """The multiple of `se` that bounds a two-sided interval."""
+        return float(stdtrit(self.df, 1 - alpha / 2))
+
+    @property
+    def p_value(self) -> float | None:
+        """Two-sided, against a mean of zero. There is none without variance."""
+        return float(2 * stdtr(self.df, -abs(self.mean) / self.se)) if self.se else None
+
+
+def estimate(sums: ArrayLike, counts: ArrayLike) -> Estimate:
+    """From each conversation's sum and count: the CR2 standard error with Satterthwaite's df.
+
+    These are Bell and McCaffrey's formulas for a regression on a constant. With equal counts
+    they reduce to the one-sample t-test on the conversations' means.
+    """
+    totals, sizes = np.asarray(sums, dtype=float), np.asarray(counts, dtype=float)
+    probes = float(sizes.sum())
+    mean = float(totals.sum()) / probes
+    if len(sizes) < 2:
+        return Estimate(mean, 0.0, 0.0, len(sizes), int(probes))
+    share = sizes / probes
+    se = math.sqrt(((totals - sizes * mean) ** 2 / (1 - share)).sum()) / probes
+    leverage = share**2 / (1 - share)
+    df = 1 / float((share**2).sum() + leverage.sum() ** 2 - (leverage**2).sum())
+    return Estimate(mean, se if se > _ROUNDING_ERROR else 0.0, df, len(sizes), int(probes))
+
+
+def rate_interval(rate: Estimate, alpha: float) -> tuple[float, float] | tuple[None, None]:
+    """Wilson's interval, on the number of independent probes that the clustered ones are worth.
+
+    Unlike mean ± t·se it stays within 0 and 1, and keeps a width when every answer is right.
+    """
+    if rate.conversations < 2:
+        return None, None
+    p = rate.mean
+    if rate.se:
+        worth, t = p * (1 - p) / rate.se**2, rate.critical(alpha)
+    else:
+        worth, t = rate.conversations, float(ndtri(1 - alpha / 2))
+    centre = p + t * t / (2 * worth)
+    half = t * math.sqrt(p * (1 - p) / worth + (t / (2 * worth)) ** 2)
+    scale = 1 + t * t / worth
+    return (centre - half) / scale if p else 0.0, (centre + half) / scale if p < 1 else 1.0
+
+
+def by_conversation(
+    rows: pl.DataFrame, keys: Sequence[str], value: str
+) -> Iterator[tuple[tuple[Any, ...], list[Any], list[int]]]:
+    """For each group of `keys`, the sum and the count of the known values in each conversation."""
+    grouped = (
+        rows.lazy()
+        .drop_nulls(value)
+        .group_by(*keys, "conversation")
+        .agg(sums=pl.col(value).sum(), counts=pl.len())
+        .sort(*keys, "conversation")
+        .group_by(keys, maintain_order=True)
+        .agg("sums", "counts")
+        .collect()
+    )
+    for *key, sums, counts in grouped.iter_rows():
+        yield tuple(key), sums, counts
+
+
+def rates(rows: pl.DataFrame, keys: Sequence[str], metric: str, alpha: float) -> pl.DataFrame:
+    """For each group: `metric`, `metric_low` and `metric_high`."""
+    found = []
+    for key, sums, counts in by_conversation(rows, keys, metric):
+        rate = estimate(sums, counts)
+        found.append((*key, rate.mean, *rate_interval(rate, alpha)))
+    numbers = dict.fromkeys((metric, f"{metric}_low", f"{metric}_high"), pl.Float64)
+    return pl.DataFrame(found, {key: rows.schema[key] for key in keys} | numbers, orient="row")

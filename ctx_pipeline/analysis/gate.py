@@ -1,0 +1,201 @@
+"""The regression gate: a new run against an old one, on the probes that both hold."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Literal, NamedTuple
+
+import polars as pl
+
+from ctx_pipeline.analysis.changes import refuse_different_judges, what_differs
+from ctx_pipeline.analysis.outcomes import (
+    CONVERSATION,
+    IS_SCORED,
+    PROBE,
+    main_metric,
+    outcomes,
+    with_pool,
+)
+from ctx_pipeline.analysis.paired import Difference, differences, holm
+from ctx_pipeline.analysis.power import conversations_to_show, fewest_for_exact_test
+from ctx_pipeline.analysis.recommendation import MOST_UNSCORED
+from ctx_pipeline.analysis.run import Run, with_probe_fingerprints
+from ctx_pipeline.analysis.settings import GateSettings
+from ctx_pipeline.errors import BadInputError
+from ctx_pipeline.tables import CONTROLS, POOLED, UNIT
+
+Outcome = Literal["passed", "failed", "underpowered"]
+_PAIR = ("strategy", *PROBE, "probe_fingerprint")
+_HEADLINES = {
+    "failed": "FAILED: the new run is a regression.",
+    "underpowered": "UNDERPOWERED, which is not a pass: no regression is shown, nor ruled out.",
+    "passed": "PASSED: no drop in recall or rise in cost past its margin.",
+}
+
+
+class Finding(NamedTuple):
+    """One comparison's outcome, and the sentence that gives its figures."""
+
+    outcome: Outcome
+    text: str
+
+
+@dataclass(frozen=True, slots=True)
+class GateResult:
+    """The worst outcome of any comparison. Nothing here holds conversation text."""
+
+    outcome: Outcome
+    summary: str
+    flips: pl.DataFrame
+    """dataset, script_id, strategy, probe_id, and the share right in `old` and `new`."""
+
+
+def compare_runs(old: Run, new: Run, settings: GateSettings) -> GateResult:
+    """Raises BadInputError for runs with different judges, or with no probe in common."""
+    metrics = {main_metric(run.judgments) for run in (old, new)}
+    metric = "frr" if metrics == {"frr"} else "evidence_retained"
+    if metric == "frr":
+        refuse_different_judges(old, new)
+    before, after = (_outcomes(run) for run in (old, new))
+    shared = after.join(before.select(*_PAIR, old=metric), on=_PAIR)
+    if shared.is_empty():
+        raise BadInputError(
+            "the runs share no probes: none has the same strategy, dataset, script, id, question "
+            "and gold in both"
+        )
+    strategies = set(shared["strategy"].unique())
+    gated = sorted(strategies - set(CONTROLS) or strategies)
+    shared_by_gated = shared.filter(pl.col("strategy").is_in(gated))
+    findings = [
+        *_recall(shared_by_gated, metric, settings),
+        *_coverage(shared_by_gated, metric),
+        *(found for name in gated for found in _cost(old, new, shared, name, settings)),
+        *(
+            Finding("underpowered", f"{name}: its results are missing from the new run.")
+            for name in sorted(set(before["strategy"].unique()) - strategies)
+            if name in (new.manifest.get("missing") or ())
+        ),
+    ]
+    order = list(_HEADLINES)
+    findings.sort(key=lambda finding: order.index(finding.outcome))
+    outcome = findings[0].outcome
+    flips = _flips(shared_by_gated, metric)
+    fell = int((flips["new"] < flips["old"]).sum())
+    lines = [
+        _HEADLINES[outcome],
+        f"Compared {len(shared):,} shared answers (old run: {len(before):,}, new: {len(after):,}). "
+        f"Probes that got worse: {fell:,}; better: {len(flips) - fell:,}.",
+        *(f"- [{finding.outcome}] {finding.text}" for finding in findings),
+        *(f"- [differs] {change}" for change in what_differs(old, new)),
+    ]
+    return GateResult(outcome, "\n".join(lines), flips)
+
+
+def _outcomes(run: Run) -> pl.DataFrame:
+    rows = outcomes(with_probe_fingerprints(run.judgments))
+    return rows.with_columns(pl.col("probe_fingerprint").fill_null(""))
+
+
+def _recall(shared: pl.DataFrame, metric: str, settings: GateSettings) -> Iterator[Finding]:
+    """Each dataset is tested for a drop too, but only the pooled rows have to rule one out."""
+    rows = with_pool(shared)
+    if shared["dataset"].n_unique() == 1:
+        rows = rows.filter(pl.col("dataset") == POOLED)
+    reference = shared.with_columns(pl.col("old").alias(metric))
+    paired = differences(rows, reference, metric, ("strategy", "dataset"), on=_PAIR)
+    corrected = holm([pair.p_deciding for pair in paired.values()])
+    changed = set(shared.filter(pl.col(metric) != pl.col("old"))["strategy"].unique())
+    measure = "recall" if metric == "frr" else "evidence retained"
+    for ((strategy, dataset), pair), p in zip(paired.items(), corrected, strict=True):
+        found = pair.estimate
+        name = strategy if dataset == POOLED else f"{strategy} on {dataset}"
+        text = f"{name}: {measure} {_figures(pair, p, settings.alpha)}."
+        low = pair.interval(settings.alpha)[0]
+        if p is not None and p < settings.alpha and found.mean < -settings.recall_margin - 1e-12:
+            yield Finding("failed", text)
+        elif dataset != POOLED:
+            continue
+        elif strategy not in changed and found.conversations >= fewest_for_exact_test(
+            settings.alpha
+        ):
+            yield Finding("passed", f"{name}: {measure} is unchanged on every shared probe.")
+        elif low is not None and low > -settings.recall_margin:
+            yield Finding("passed", text)
+        else:
+            bound = -settings.recall_margin if found.mean > -settings.recall_margin else 0
+            alpha = settings.alpha if bound else settings.alpha / len(paired)
+            needed = conversations_to_show(found, bound, alpha)
+            advice = f" About {needed:,} conversations would settle it." if needed else ""
+            yield Finding("underpowered", text + advice)
+
+
+def _figures(pair: Difference, p: float | None, alpha: float) -> str:
+    change = f"{100 * pair.estimate.mean:+.1f} points"
+    low, high = pair.interval(alpha)
+    if low is None or high is None:
+        return f"{change} in a single conversation, which allows no test"
+    return (
+        f"{change} ({100 * low:+.1f} to {100 * high:+.1f}; corrected p = {p:.2g}; "
+        f"{pair.estimate.conversations:,} conversations)"
+    )
+
+
+def _coverage(shared: pl.DataFrame, metric: str) -> Iterator[Finding]:
+    """A run that scored few of the probes has not shown that it still recalls them."""
+    new, old = pl.col(metric), pl.col("old")
+    counts = shared.group_by("strategy").agg(
+        had=old.count(), kept=(old.is_not_null() & new.is_not_null()).sum()
+    )
+    for strategy, had, kept in counts.sort("strategy").iter_rows():
+        if not kept:
+            yield Finding("underpowered", f"{strategy}: no probe was scored in both runs.")
+        elif had - kept > MOST_UNSCORED * had:
+            lost = f"{had - kept:,} of the {had:,} answers that the old run scored are now unscored"
+            yield Finding("underpowered", f"{strategy}: {lost}.")
+
+
+def _cost(
+    old: Run, new: Run, shared: pl.DataFrame, strategy: str, settings: GateSettings
+) -> Iterator[Finding]:
+    """Compares the first measure that both runs know, on the conversations that they share."""
+    keys = ["conversation", "repetition"]
+    units = shared.filter(pl.col("strategy") == strategy).select(keys).unique()
+    before, after = (_costs(run, strategy) for run in (old, new))
+    pairs = units.join(before, on=keys).join(after, on=keys, suffix=" now").sort(keys)
+    for measure in (name for name in before.columns if name not in keys):
+        known = pairs.select(measure, f"{measure} now").drop_nulls()
+        was, now = known.mean().row(0)
+        if was or now:
+            rise = f"{now / was - 1:+.1%}" if was else "from nothing"
+            figures = [f"{value:,.0f}" if value >= 100 else f"{value:.3g}" for value in (was, now)]
+            too_much = now > was * (1 + settings.cost_margin) * (1 + 1e-9)
+            text = f"{strategy}: {measure} went from {figures[0]} to {figures[1]} ({rise})."
+            yield Finding("failed" if too_much else "passed", text)
+            return
+
+
+def _costs(run: Run, strategy: str) -> pl.DataFrame:
+    sizes = (
+        run.judgments.filter(pl.col("strategy") == strategy)
+        .group_by(list(UNIT))
+        .agg(pl.col("context_tokens").mean(), complete=IS_SCORED.all())
+    )
+    replayed = pl.when("complete").then("cost_usd")
+    return sizes.join(run.conversations, on=list(UNIT), how="left").select(
+        CONVERSATION,
+        "repetition",
+        pl.col("projected_cost_usd").list.last().alias("projected dollars per conversation"),
+        pl.col("projected_tokens").list.last().alias("projected tokens per conversation"),
+        replayed.alias("dollars per replay"),
+        pl.col("context_tokens").alias("tokens per context"),
+    )
+
+
+def _flips(shared: pl.DataFrame, metric: str) -> pl.DataFrame:
+    keys = ["dataset", "script_id", "strategy", "probe_id"]
+    return (
+        shared.drop_nulls(["old", metric])
+        .group_by(keys)
+        .agg(pl.col("old").mean(), new=pl.col(metric).mean())
+        .filter(pl.col("old") != pl.col("new"))
+        .sort(pl.col("new") - pl.col("old"), *keys)
+    )

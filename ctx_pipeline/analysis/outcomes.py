@@ -1,0 +1,51 @@
+"""Judgments as numbers: one 0 or 1 for each metric, and empty where it is not known."""
+
+import polars as pl
+
+from ctx_pipeline.tables import POOLED, Status, Verdict
+
+METRICS = ("frr", "frr_lenient", "evidence_retained")
+PROBE = ("conversation", "probe_id", "repetition")
+
+IS_SCORED = (pl.col("status") == Status.SCORED.value) & pl.col("verdict").is_not_null()
+IS_UNSCORED = ~IS_SCORED & (pl.col("status") != Status.NOT_ASKED.value)
+# Two datasets may use the same script id.
+CONVERSATION = pl.concat_str("dataset", "script_id", separator="\x1f").alias("conversation")
+
+_TEXT = ("question", "gold", "answer", "reason", "context")
+
+
+def outcomes(judgments: pl.DataFrame) -> pl.DataFrame:
+    """The judgments without their text, in a fixed order, with a column for each metric."""
+    verdict = pl.when(IS_SCORED).then("verdict")
+    return (
+        judgments.drop(_TEXT, strict=False)
+        .with_columns(
+            CONVERSATION,
+            frr=(verdict == Verdict.CORRECT.value).cast(pl.Int64),
+            frr_lenient=(verdict != Verdict.INCORRECT.value).cast(pl.Int64),
+            evidence_retained=pl.col("evidence_retained").cast(pl.Int64),
+            abstain=pl.col("abstain").fill_null(False),
+        )
+        .sort("strategy", *PROBE)
+    )
+
+
+def with_pool(rows: pl.DataFrame) -> pl.DataFrame:
+    """Each row under its own dataset, and again under the dataset that pools them."""
+    return pl.concat(
+        [rows.with_columns(dataset=pl.lit(POOLED)), rows.filter(pl.col("dataset") != POOLED)]
+    )
+
+
+def main_metric(judgments: pl.DataFrame) -> str:
+    """Recall, or evidence retained for a run that asked for no answers."""
+    statuses = set(judgments["status"].unique())
+    retention_only = Status.NOT_ASKED in statuses and Status.SCORED not in statuses
+    return "evidence_retained" if retention_only else "frr"
+
+
+def in_table_order(table: pl.DataFrame, *keys: str) -> pl.DataFrame:
+    """The pooled rows first, and without the last digits, which depend on the order of sums."""
+    rounded = table.with_columns(pl.col(pl.Float64).round_sig_figs(10))
+    return rounded.sort(pl.col("dataset") != POOLED, "dataset", *keys, maintain_order=True)

@@ -1,0 +1,68 @@
+"""Differences between two sets of outcomes, on the probes that both scored."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import polars as pl
+
+from ctx_pipeline.analysis.clustered import Estimate, by_conversation, estimate
+from ctx_pipeline.analysis.outcomes import PROBE
+from ctx_pipeline.analysis.sign_flip import sign_flip_p
+
+
+@dataclass(frozen=True, slots=True)
+class Difference:
+    """The mean paired difference, with each conversation's summed difference."""
+
+    estimate: Estimate
+    sums: Sequence[int]
+
+    @property
+    def p_permutation(self) -> float | None:
+        return sign_flip_p(self.sums) if len(self.sums) > 1 else None
+
+    @property
+    def p_deciding(self) -> float | None:
+        """The t-test's p or, where there is no variance for it, the exact test's."""
+        return self.estimate.p_value if self.estimate.se else self.p_permutation
+
+    def interval(self, alpha: float) -> tuple[float, float] | tuple[None, None]:
+        """Two-sided. A single conversation has none."""
+        found = self.estimate
+        if found.conversations < 2:
+            return None, None
+        if found.se:
+            half = found.critical(alpha) * found.se
+            return max(-1.0, found.mean - half), min(1.0, found.mean + half)
+        # All conversations agree. This share of others could still differ, by any amount.
+        unseen = 1 - (alpha / 2) ** (1 / found.conversations)
+        return found.mean - unseen * (1 + found.mean), found.mean + unseen * (1 - found.mean)
+
+
+def differences(
+    rows: pl.DataFrame,
+    reference: pl.DataFrame,
+    metric: str,
+    keys: Sequence[str],
+    on: Sequence[str] = PROBE,
+) -> dict[tuple[Any, ...], Difference]:
+    """`rows` minus `reference`, paired by `on`, for each group of `keys` in `rows`."""
+    pairs = rows.select(*dict.fromkeys([*keys, *on]), metric).join(
+        reference.select(*on, reference=metric), on=list(on)
+    )
+    paired = pairs.with_columns(difference=pl.col(metric) - pl.col("reference"))
+    return {
+        key: Difference(estimate(sums, counts), sums)
+        for key, sums, counts in by_conversation(paired, keys, "difference")
+    }
+
+
+def holm(p_values: Sequence[float | None]) -> list[float | None]:
+    """Holm's step-down correction. A comparison that has no p is not one of the family."""
+    ranked = sorted((p, index) for index, p in enumerate(p_values) if p is not None)
+    corrected: list[float | None] = [None] * len(p_values)
+    highest = 0.0
+    for rank, (p, index) in enumerate(ranked):
+        highest = corrected[index] = min(1.0, max(highest, p * (len(ranked) - rank)))
+    return corrected

@@ -1,0 +1,156 @@
+"""Reads judged answers: this project's judgments.csv, Context Collapse's, or anyone's."""
+
+import re
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import polars as pl
+
+from ctx_pipeline.analysis.cells import CellReader
+from ctx_pipeline.errors import BadInputError
+from ctx_pipeline.files.scalars import keyword
+from ctx_pipeline.files.spreadsheet import read_rows
+from ctx_pipeline.fingerprint import fingerprint
+from ctx_pipeline.records import unknown
+from ctx_pipeline.tables import (
+    CONVERSATIONS,
+    JUDGMENTS,
+    POOLED,
+    UNIT,
+    Column,
+    Status,
+    Table,
+    Verdict,
+    frame,
+)
+
+JUDGMENTS_FILE: Table = {name: column for name, column in JUDGMENTS.items() if name != "context"}
+JUDGMENTS_FILE["probe_fingerprint"] = Column(pl.String, "A digest of the question and the gold.")
+
+_REQUIRED = ("script_id", "strategy", "verdict")
+_ALIASES = {
+    "judgment": "verdict",
+    "judgement": "verdict",
+    "agent_response": "answer",
+    "ground_truth": "gold",
+    "domain": "dataset",
+    "conversation_id": "script_id",
+    "question_id": "probe_id",
+}
+_VERDICTS = {
+    spelling: verdict
+    for verdict, spellings in {
+        Verdict.CORRECT: ("correct", "true", "yes", "1", "1_0"),
+        Verdict.PARTIAL: ("partial", "partially_correct"),
+        Verdict.INCORRECT: ("incorrect", "wrong", "false", "no", "0", "0_0"),
+    }.items()
+    for spelling in spellings
+}
+_NUMBERED = re.compile(r"(.*[^\W\d_].*)[_-]\d+")
+_Row = dict[str, Any]
+
+
+class Scored(NamedTuple):
+    """The judgments, with a sentence for each thing that was odd about them."""
+
+    judgments: pl.DataFrame
+    warnings: list[str]
+
+
+def read_scored(paths: Sequence[Path]) -> Scored:
+    """Reads the files as one run. A row whose verdict cannot be read is unscored, never wrong."""
+    rows: list[_Row] = []
+    warnings = []
+    for path in paths:
+        found = list(_read_file(path, path.stem if len(paths) == 1 else "scored"))
+        if not found:
+            raise BadInputError(f"{path}: the file has a header but no rows")
+        if odd := [row for row in found if row.get("unread")]:
+            cause = f"{odd[0]['where']}: the verdict is not correct, partial or incorrect"
+            if len(odd) == len(found):
+                raise BadInputError(f"{cause}, and neither is any other")
+            warnings.append(f"{cause}. Such rows count as unscored: {len(odd):,} in this file.")
+        rows += found
+    typed = [row for row in rows if not row.get("probe_fingerprint")]
+    for column in ("strategy", "dataset", "script_id"):
+        _use_one_spelling(typed, column)
+    _refuse_repeats(rows)
+    return Scored(frame(JUDGMENTS | JUDGMENTS_FILE, rows), warnings)
+
+
+def read_conversations(path: Path) -> pl.DataFrame:
+    """Reads a conversations.csv that this project wrote."""
+    reader = CellReader(CONVERSATIONS)
+    lines = read_rows(path, list(UNIT), list(CONVERSATIONS))
+    return frame(CONVERSATIONS, (reader.read(row, f"{path}: line {line}") for line, row in lines))
+
+
+def _read_file(path: Path, fallback: str) -> Iterator[_Row]:
+    reader = CellReader(JUDGMENTS_FILE)
+    optional = [name for name in (*JUDGMENTS_FILE, "target_fact_id") if name not in _REQUIRED]
+    for line, cells in read_rows(path, _REQUIRED, optional, _ALIASES):
+        where = f"{path}: line {line}"
+        row = reader.read(cells, where)
+        for name in ("script_id", "strategy"):
+            if not row[name]:
+                raise BadInputError(f"{where}: {name} is empty")
+        if not row.get("dataset"):
+            numbered = _NUMBERED.fullmatch(row["script_id"][:200])
+            row["dataset"] = numbered[1] if numbered else fallback
+            if row["dataset"] == POOLED:
+                row["dataset"] = "scored"
+        if "repetition" in row and row["repetition"] is None:
+            raise BadInputError(f"{where}: repetition is empty")
+        row.setdefault("repetition", 0)
+        # Context Collapse plants every fact in the first turn.
+        row.setdefault("distance", row.get("turn"))
+        row["probe_id"] = row.get("probe_id") or _probe_id(row, cells.get("target_fact_id"), where)
+        yield row | _outcome(row, where) | {"where": where}
+
+
+def _probe_id(row: _Row, fact: str | None, where: str) -> str:
+    turn, question = row.get("turn"), row.get("question")
+    asked = fingerprint(keyword(question))[:8] if question else None
+    parts = [None if turn is None else f"T{turn}", fact.upper() if fact else asked]
+    if not any(parts):
+        raise BadInputError(
+            f"{where}: no probe_id, turn or question says which probe the row answers"
+        )
+    return "-".join(filter(None, parts))
+
+
+def _outcome(row: _Row, where: str) -> _Row:
+    status = keyword(row.get("status") or Status.SCORED)
+    if status not in set(Status):
+        if row.get("probe_fingerprint"):
+            raise BadInputError(f"{where}: {unknown('status', status, Status)}")
+        # Another tool's status, such as "ok": the verdict says whether the row was scored.
+        status = Status.SCORED
+    if status != Status.SCORED:
+        return {"status": str(status), "verdict": None}
+    written = row["verdict"] or ""
+    if verdict := None if written.startswith("-") else _VERDICTS.get(keyword(written)):
+        return {"status": Status.SCORED.value, "verdict": verdict.value}
+    return {"status": Status.UNREADABLE_VERDICT.value, "verdict": None, "unread": True}
+
+
+def _use_one_spelling(rows: list[_Row], column: str) -> None:
+    """Names that differ only in case are one name, spelled as most rows spell it."""
+    counts = Counter(row[column] for row in rows)
+    usual = {name.casefold(): name for name in sorted(counts, key=lambda n: (counts[n], n))}
+    for row in rows:
+        row[column] = usual[row[column].casefold()]
+
+
+def _refuse_repeats(rows: list[_Row]) -> None:
+    first: dict[tuple[Any, ...], _Row] = {}
+    for row in rows:
+        earlier = first.setdefault(tuple(row[name] for name in (*UNIT, "probe_id")), row)
+        if earlier is not row:
+            raise BadInputError(
+                f"{row['where']}: repeats the script, strategy, repetition and probe of "
+                f"{earlier['where']}; remove one, or tell them apart with a repetition, probe_id "
+                "or dataset column"
+            )

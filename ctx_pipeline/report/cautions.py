@@ -1,0 +1,105 @@
+"""Reasons to trust a run's figures less, found in the figures themselves."""
+
+from collections.abc import Iterator
+
+import polars as pl
+
+from ctx_pipeline.analysis.baseline import find_baseline
+from ctx_pipeline.analysis.outcomes import IS_UNSCORED
+from ctx_pipeline.analysis.power import fewest_for_exact_test
+from ctx_pipeline.report.results import Results
+from ctx_pipeline.report.wording import counted, listed, percent
+from ctx_pipeline.tables import CONTROLS
+
+_MOST_ACCEPTED = 0.05
+_LOWEST_KAPPA = 0.6
+_LOWEST_CEILING = 0.8
+_HIGHEST_FLOOR = 0.1
+
+
+def cautions(results: Results) -> list[str]:
+    """The judge's faults first, since every figure depends on it."""
+    return list(dict.fromkeys([*_judge(results), *_run(results), *_strategies(results)]))
+
+
+def _judge(results: Results) -> Iterator[str]:
+    if results.planted is not None:
+        for row in results.planted.iter_rows(named=True):
+            if row["accepted"] and row["accepted"] > _MOST_ACCEPTED * row["scored"]:
+                yield (
+                    f"The judge accepted {row['accepted']} of {row['scored']} planted wrong "
+                    f'answers of the kind "{row["kind"]}", so recall may be overstated.'
+                )
+    kappa = (results.calibration or {}).get("kappa")
+    if kappa is not None and kappa < _LOWEST_KAPPA:
+        yield f"The judge agrees only moderately with the labelled answers: kappa {kappa:.2f}."
+    if len(judges := sorted(results.judgments["judge"].drop_nulls().unique())) > 1:
+        yield f"These answers were scored by different judges: {listed(judges)}."
+
+
+def _run(results: Results) -> Iterator[str]:
+    settings, rows = results.analysis, results.pooled
+    if results.judgments.is_empty():
+        yield "The run holds no judgments."
+        return
+    if len(rows) > 1 and results.baseline != find_baseline(
+        settings.baseline, [results.baseline or ""]
+    ):
+        yield (
+            f'No single strategy here is the baseline "{settings.baseline}", so differences are '
+            f"from {results.baseline}, whose contexts are the largest."
+        )
+    conversations = max(row["conversations"] or 0 for row in rows.values())
+    if conversations == 1:
+        yield "One conversation gives no interval and no test."
+    elif conversations < fewest_for_exact_test(settings.alpha):
+        yield (
+            f"With {conversations} conversations the intervals are wide, and the exact test cannot "
+            f"reach {settings.alpha:g}."
+        )
+    ceiling, floor = (rows.get(name, {}).get("frr_answerable") for name in ("oracle", "no_context"))
+    if ceiling is not None and ceiling < _LOWEST_CEILING:
+        yield (
+            f"Given only the evidence, the model scores {percent(ceiling)}: it, the judge or the "
+            "gold answers limit every strategy."
+        )
+    if floor is not None and floor > _HIGHEST_FLOOR:
+        yield f"With no context the model still scores {percent(floor)}: it can guess answers."
+    if settings.max_latency_s and all(row["latency_p95_s"] is None for row in rows.values()):
+        yield "No latency was measured, so max_latency_s could not be applied."
+
+
+def _strategies(results: Results) -> Iterator[str]:
+    reasons = results.manifest.get("missing") or {}
+    unscored = results.judgments.filter(IS_UNSCORED).group_by("strategy", "status").len()
+    for name, row in results.pooled.items():
+        if row["status"] == "missing":
+            yield f"{name} is missing: {str(reasons.get(name, 'it has no results')).rstrip('.')}."
+        if row["unscored"]:
+            counts = unscored.filter(strategy=name).sort("status").select("status", pl.col("len"))
+            causes = ", ".join(f"{count:,} {status}" for status, count in counts.iter_rows())
+            yield (
+                f"{name} has {counted(row['unscored'], 'unscored probe')} ({causes}), so its "
+                f"recall over all probes lies between {percent(row['frr_worst'])} and "
+                f"{percent(row['frr_best'])}."
+            )
+        if row["malformed_replies"]:
+            yield f"{name} could not read {row['malformed_replies']:,} of the memory's replies."
+        if row["clipped"]:
+            yield f"{name} cut a tool result to fit in {counted(row['clipped'], 'context')}."
+        answerable, declined = row["frr_answerable"], row["frr_abstention"]
+        if (
+            name not in CONTROLS
+            and declined
+            and answerable is not None
+            and answerable < declined / 2
+        ):
+            yield (
+                f"{name} scores by declining: {percent(declined)} on abstention probes, but "
+                f"{percent(answerable)} on the others."
+            )
+    if rewriting := [name for name, row in results.pooled.items() if row["evidence_approximate"]]:
+        yield (
+            f"Evidence retained is approximate for {listed(rewriting)}: rewritten text is searched "
+            "for the gold answer."
+        )

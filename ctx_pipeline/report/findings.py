@@ -1,0 +1,134 @@
+"""The recommendation and the comparisons, in sentences."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from typing import Any
+
+from ctx_pipeline.report.results import Results
+from ctx_pipeline.report.wording import counted, dollars, listed, number, percent, points
+from ctx_pipeline.tables import CONTROLS, POOLED
+
+_UNDECIDED_NAMED = 3
+_FIGURES_UP_TO = 4
+
+
+def scope(results: Results) -> str:
+    """What was measured, and by which judge."""
+    rows = results.pooled.values()
+    conversations = max((row["conversations"] or 0 for row in rows), default=0)
+    probes = results.judgments.select("dataset", "script_id", "probe_id").n_unique()
+    repetitions = results.judgments["repetition"].n_unique()
+    datasets = len(set(results.efficiency["dataset"]) - {POOLED})
+    parts = [counted(conversations, "conversation"), counted(probes, "probe")]
+    parts += [counted(datasets, "dataset")] * (datasets > 1)
+    parts += [counted(repetitions, "repetition")] * (repetitions > 1)
+    model = (results.manifest.get("configuration") or {}).get("model")
+    answered = f" Model: {model}." if model and results.metric == "frr" else ""
+    return f"{', '.join(parts)}.{answered} Judge: {results.judge}."
+
+
+def headline(results: Results) -> str:
+    """The recommendation in one sentence."""
+    advice, measure = results.recommendation, results.measure
+    if advice.best is None:
+        return "No strategy can be recommended from this run."
+    best = f"{advice.best} ({percent(results.pooled[advice.best][advice.metric])})"
+    within = f"within {100 * results.analysis.margin:g} points of"
+    if advice.strategy is None:
+        return (
+            f"The data cannot say which strategy to choose: {best} has the highest {measure}, but "
+            f"none is shown to be {within} the true best."
+        )
+    row = results.pooled[advice.strategy]
+    figures = f"{percent(row[advice.metric])} {measure}{_cost(row, advice.cost_column)}"
+    if len(advice.eligible) == 1:
+        return (
+            f"Choose {advice.strategy} ({figures}): it is the only eligible strategy in this run."
+        )
+    if advice.cost_column is None:
+        return (
+            f"Choose {advice.strategy} on {measure} alone ({percent(row[advice.metric])}): it is "
+            f"shown to be {within} the best, and these results hold no costs."
+        )
+    if advice.strategy == advice.best != advice.eligible[0]:
+        return (
+            f"Choose {advice.strategy} ({figures}): it has the highest {measure}, and no cheaper "
+            f"strategy is shown to be {within} the best."
+        )
+    rival = "the best" if advice.strategy == advice.best else f"the best, {best}"
+    return (
+        f"Choose {advice.strategy} ({figures}): it is the cheapest strategy shown to be "
+        f"{within} {rival}."
+    )
+
+
+def qualifications(results: Results) -> Iterator[str]:
+    """What the recommendation leaves open, rests on, and left out."""
+    advice = results.recommendation
+    for name, needed in list(advice.undecided.items())[:_UNDECIDED_NAMED]:
+        row = results.pooled[name]
+        figures = f"{percent(row[advice.metric])}{_cost(row, advice.cost_column)}"
+        claim = "is cheaper and may be good enough" if advice.strategy else "may be good enough"
+        yield f"{name} ({figures}) {claim}: {_more(needed, row['conversations'])}."
+    if others := list(advice.undecided)[_UNDECIDED_NAMED:]:
+        yield f"Also undecided: {listed(others)}."
+    if len(advice.eligible) > 1 and advice.cost_column == "projected_tokens":
+        yield "Prices are unknown or zero, so cost here is projected tokens, not dollars."
+    if len(advice.eligible) > 1 and advice.cost_column == "avg_context_tokens":
+        yield "No cost was projected, so cost here is the context's size, without memory calls."
+    for name, why in advice.barred.items():
+        yield f"{name} cannot be recommended: {why}."
+
+
+def comparisons(results: Results) -> Iterator[str]:
+    """Each strategy against the baseline. "Not significant" is never worded as "the same"."""
+    groups = defaultdict(list)
+    for name, row in results.compared().items():
+        if name not in CONTROLS:
+            groups[row["verdict"]].append(row)
+    for verdict in ("better", "non_inferior", "inconclusive", "worse"):
+        rows = groups[verdict]
+        if sum(map(len, groups.values())) <= _FIGURES_UP_TO:
+            for row in rows:
+                yield f"{row['strategy']} is {_claim(verdict, results)}{_figures(row)}."
+        elif rows:
+            verb = "is" if len(rows) == 1 else "are"
+            yield f"{listed(row['strategy'] for row in rows)} {verb} {_claim(verdict, results)}."
+
+
+def _claim(verdict: str, results: Results) -> str:
+    baseline = "the baseline" if results.baseline == "baseline" else results.baseline
+    margin = f"{100 * results.analysis.margin:g} points"
+    return {
+        "better": f"better than {baseline}",
+        "worse": f"worse than {baseline}",
+        "non_inferior": f"not shown to beat {baseline}, and no more than {margin} below it",
+        "inconclusive": f"not shown to beat {baseline}, nor to be within {margin} of it",
+    }[verdict]
+
+
+def _figures(row: dict[str, Any]) -> str:
+    if row["diff"] is None:
+        return ": no probe was scored for both"
+    text = f": {points(row['diff'])} points"
+    if row["diff_low"] is None:
+        text += " in a single conversation"
+    else:
+        interval = f"{points(row['diff_low'])} to {points(row['diff_high'])}"
+        text += f" ({interval}; corrected p = {row['p_holm']:.2g})"
+    if row["verdict"] == "inconclusive":
+        text += f"; {_more(row['conversations_needed'], row['conversations'])}"
+    return text
+
+
+def _more(needed: int | None, have: int) -> str:
+    if needed is None:
+        return "this run cannot tell how many conversations would settle it"
+    return f"about {counted(max(1, needed - have), 'more conversation')} would settle it"
+
+
+def _cost(row: dict[str, Any], column: str | None) -> str:
+    if column == "projected_cost_usd":
+        return f", {dollars(row[column])} a conversation"
+    unit = "a conversation" if column == "projected_tokens" else "of context"
+    return f", {number(row[column])} tokens {unit}" if column else ""

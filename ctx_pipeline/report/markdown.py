@@ -1,0 +1,51 @@
+"""The summary for a pull request."""
+
+import re
+from collections.abc import Iterable
+
+from ctx_pipeline.report.cautions import cautions
+from ctx_pipeline.report.findings import comparisons, headline, qualifications, scope
+from ctx_pipeline.report.results import Results
+from ctx_pipeline.report.tables import TextTable, comparison_table
+from ctx_pipeline.report.wording import printable
+
+_MARKUP = re.compile(
+    r"[\\`*\[\]|~$#]|(?<![^\W_])_|_(?![^\W_])|^[-+=]|(?<=^\d)[.)]|:(?=//)|(?<=www)\.", re.IGNORECASE
+)
+_ENTITIES = str.maketrans({"&": "&amp;", "<": "&lt;", ">": "&gt;"})
+
+
+def render_summary(results: Results) -> str:
+    """The recommendation, the table, the comparisons and the warnings."""
+    warnings = _bullets([*cautions(results), *results.warnings])
+    blocks = [
+        "## Context strategies",
+        f"**{escape(headline(results))}**",
+        _bullets(qualifications(results)),
+        render_table(comparison_table(results)),
+        escape(scope(results)),
+        _bullets(comparisons(results)),
+        warnings and f"### Warnings\n\n{warnings}",
+    ]
+    return "\n\n".join(filter(None, blocks)) + "\n"
+
+
+def render_table(table: TextTable) -> str:
+    rule = ["---", *["---:"] * (len(table.headers) - 1)]
+    header, *rows = ([_cell(cell) for cell in row] for row in (table.headers, *table.rows))
+    return "\n".join(f"| {' | '.join(row)} |" for row in (header, rule, *rows))
+
+
+def escape(text: str) -> str:
+    """Text that Markdown shows as it is: no link, image, tag, formula or mention comes of it."""
+    escaped = _MARKUP.sub(r"\\\g<0>", printable(text).strip()).translate(_ENTITIES)
+    # A backslash does not stop a forge from notifying @someone; an invisible character does.
+    return re.sub(r"(?<!\w)@", "@&#8203;", escaped)
+
+
+def _cell(text: str) -> str:
+    return text if re.fullmatch(r"[-+]?[\d.]*", text) else escape(text)
+
+
+def _bullets(sentences: Iterable[str]) -> str:
+    return "\n".join(f"- {escape(sentence)}" for sentence in sentences)

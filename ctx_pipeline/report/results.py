@@ -1,0 +1,114 @@
+"""Everything that the report is made from."""
+
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import Any, Self
+
+import polars as pl
+
+from ctx_pipeline.analysis.baseline import baseline_or_stand_in
+from ctx_pipeline.analysis.curves import retention_curves
+from ctx_pipeline.analysis.efficiency import efficiency_table
+from ctx_pipeline.analysis.outcomes import main_metric
+from ctx_pipeline.analysis.recommendation import Recommendation, recommend
+from ctx_pipeline.analysis.run import with_probe_fingerprints
+from ctx_pipeline.analysis.settings import AnalysisSettings
+from ctx_pipeline.analysis.significance import significance_table
+from ctx_pipeline.tables import CONTROLS, POOLED, TURNS, frame
+
+FORMAT_VERSION = 1
+_TEXT = ("question", "gold", "answer", "reason", "context")
+
+
+@dataclass(frozen=True)
+class Results:
+    """A run's tables, and what is known about how far to trust them."""
+
+    judgments: pl.DataFrame
+    conversations: pl.DataFrame
+    turns: pl.DataFrame
+    efficiency: pl.DataFrame
+    significance: pl.DataFrame
+    curves: pl.DataFrame
+    analysis: AnalysisSettings
+    manifest: dict[str, Any]
+    warnings: list[str] = field(default_factory=list)
+    """From the checks on data and results. They quote no conversation text."""
+    planted: pl.DataFrame | None = None
+    """kind, planted, scored, accepted: the known-wrong answers that the judge was shown."""
+    calibration: dict[str, Any] | None = None
+    history: pl.DataFrame | None = None
+    """night, strategy, frr, frr_low, frr_high, cost_usd, model_version, gate."""
+
+    @classmethod
+    def of(
+        cls,
+        judgments: pl.DataFrame,
+        conversations: pl.DataFrame,
+        analysis: AnalysisSettings,
+        manifest: dict[str, Any],
+        **others: Any,
+    ) -> Self:
+        """Computes the three tables. `others` are the remaining fields."""
+        missing = manifest.get("missing") or ()
+        return cls(
+            judgments=judgments,
+            conversations=conversations,
+            efficiency=efficiency_table(judgments, conversations, analysis, missing),
+            significance=significance_table(judgments, analysis),
+            curves=retention_curves(judgments, analysis),
+            analysis=analysis,
+            manifest=manifest,
+            **{"turns": frame(TURNS)} | others,
+        )
+
+    @cached_property
+    def metric(self) -> str:
+        """`frr`, or `evidence_retained` where no answers were asked for."""
+        return main_metric(self.judgments)
+
+    @property
+    def measure(self) -> str:
+        """The metric in words."""
+        return "recall" if self.metric == "frr" else "evidence retained"
+
+    @cached_property
+    def baseline(self) -> str | None:
+        return baseline_or_stand_in(self.analysis.baseline, self.judgments)
+
+    @cached_property
+    def recommendation(self) -> Recommendation:
+        return recommend(self.judgments, self.efficiency, self.analysis)
+
+    @cached_property
+    def pooled(self) -> dict[str, dict[str, Any]]:
+        """Each strategy's pooled row of the efficiency table: the best first, the controls last."""
+        rows = self.efficiency.filter(pl.col("dataset") == POOLED).sort(
+            pl.col("strategy").is_in(CONTROLS), -pl.col(self.metric), "strategy", nulls_last=True
+        )
+        return {row["strategy"]: row for row in rows.iter_rows(named=True)}
+
+    def compared(self, metric: str | None = None) -> dict[str, dict[str, Any]]:
+        """Each strategy's pooled row of the significance table, in the order of `pooled`."""
+        rows = self.significance.filter(dataset=POOLED, metric=metric or self.metric)
+        found = {row["strategy"]: row for row in rows.iter_rows(named=True)}
+        return {name: found[name] for name in self.pooled if name in found}
+
+    @property
+    def judge(self) -> str:
+        """The judge's name, which stands beside every table."""
+        if self.metric != "frr":
+            return "none (no answers were asked for)"
+        named = sorted({row["judge"] for row in self.pooled.values()} - {None})
+        return ", ".join(named) or (self.manifest.get("judge") or {}).get("name") or "not named"
+
+    def without_text(self) -> Self:
+        """A copy that holds nothing said in a conversation, or said about one by a model."""
+        schema = self.judgments.schema
+        blanks = (pl.lit(None, schema[name]).alias(name) for name in _TEXT if name in schema)
+        manifest = dict(self.manifest, include_text=False)
+        if missing := manifest.get("missing"):
+            # The error that stopped a strategy may quote the turn that it stopped at.
+            manifest["missing"] = dict.fromkeys(missing, "the reason is left out")
+        judgments = with_probe_fingerprints(self.judgments).with_columns(blanks)
+        return replace(self, judgments=judgments, turns=frame(TURNS), manifest=manifest)

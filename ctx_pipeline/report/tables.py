@@ -1,0 +1,153 @@
+"""The tables that people read, as text cells. A column with nothing in it is left out."""
+
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from typing import Any
+
+from ctx_pipeline.report.results import Results
+from ctx_pipeline.report.wording import UNKNOWN, dollars, number, percent, points, span
+from ctx_pipeline.tables import CONTROLS
+
+_Row = dict[str, Any]
+_Columns = dict[str, Callable[[_Row], str]]
+
+
+@dataclass(frozen=True, slots=True)
+class TextTable:
+    """The first cell of each row names it."""
+
+    headers: list[str]
+    rows: list[list[str]]
+
+
+def tabulate(rows: Iterable[_Row], columns: _Columns) -> TextTable:
+    """Applies each column to each row."""
+    listed = list(rows)
+    cells = {header: [cell(row) for row in listed] for header, cell in columns.items()}
+    kept = {
+        header: column
+        for place, (header, column) in enumerate(cells.items())
+        if not place or any(cell != UNKNOWN for cell in column)
+    }
+    return TextTable(list(kept), [list(row) for row in zip(*kept.values(), strict=True)])
+
+
+def comparison_table(results: Results) -> TextTable:
+    """The one table to read: recall, the difference from the baseline, and cost."""
+    metric, compared = results.metric, results.compared()
+    priced = any(row["projected_cost_usd"] for row in results.pooled.values())
+
+    def verdict(row: _Row) -> str:
+        if row["status"] == "missing":
+            return "missing"
+        if row["strategy"] == results.baseline:
+            return "baseline"
+        if row["strategy"] in CONTROLS:
+            return "control"
+        return str(compared.get(row["strategy"], {}).get("verdict", UNKNOWN)).replace("_", "-")
+
+    def unscored(row: _Row) -> str:
+        overflow = f" ({row['overflow']:,} overflow)" if row["overflow"] else ""
+        return f"{row['unscored']:,}{overflow}" if row["unscored"] else UNKNOWN
+
+    columns: _Columns = {
+        "Strategy": lambda row: row["strategy"],
+        "FRR" if metric == "frr" else "Evidence": lambda row: percent(row[metric]),
+        f"{100 * (1 - results.analysis.alpha):g}% CI": lambda row: span(
+            row[f"{metric}_low"], row[f"{metric}_high"]
+        ),
+        "Diff": lambda row: points(compared.get(row["strategy"], {}).get("diff")),
+        "Verdict": verdict,
+        "Unscored": unscored,
+    }
+    if any(row["frr_lenient"] != row["frr"] for row in results.pooled.values()):
+        columns["Lenient"] = lambda row: percent(row["frr_lenient"])
+    columns.setdefault("Evidence", lambda row: percent(row["evidence_retained"]))
+    columns["Context"] = lambda row: number(row["avg_context_tokens"])
+    columns["Calls"] = lambda row: number(row["llm_calls_per_run"])
+    if priced:
+        columns["Projected cost"] = lambda row: dollars(row["projected_cost_usd"])
+    if not priced or results.recommendation.cost_column == "projected_tokens":
+        columns["Projected tokens"] = lambda row: number(row["projected_tokens"])
+    return tabulate(results.pooled.values(), columns)
+
+
+def recall_table(results: Results) -> TextTable:
+    """What stands behind each strategy's recall."""
+
+    def if_unscored(row: _Row) -> str:
+        return span(row["frr_worst"], row["frr_best"]) if row["unscored"] else UNKNOWN
+
+    def if_abstaining(column: str) -> Callable[[_Row], str]:
+        return lambda row: percent(row[column]) if row["abstention_probes"] else UNKNOWN
+
+    def effective(row: _Row) -> str:
+        return ("≥ " if row["holds_at_longest"] else "") + number(row["effective_context_tokens"])
+
+    return tabulate(
+        results.pooled.values(),
+        {
+            "Strategy": lambda row: row["strategy"],
+            "Probes": lambda row: number(row["probes"]),
+            "AUC-FRR": lambda row: percent(row["auc_frr"]),
+            "Worst to best case": if_unscored,
+            "Answerable probes": if_abstaining("frr_answerable"),
+            "Abstention probes": if_abstaining("frr_abstention"),
+            "Misses": lambda row: number(row["misses"]),
+            "Memory lost it": lambda row: number(row["memory_lost"]),
+            "Model missed it": lambda row: number(row["model_missed"]),
+            "Effective context, tokens": effective,
+        },
+    )
+
+
+def cost_table(results: Results) -> TextTable:
+    """Money, tokens and time."""
+
+    def paid(column: str) -> Callable[[_Row], str]:
+        spent = any(row[column] for row in results.pooled.values())
+        return lambda row: dollars(row[column] if spent else None)
+
+    return tabulate(
+        results.pooled.values(),
+        {
+            "Strategy": lambda row: row["strategy"],
+            "Projected cost": paid("projected_cost_usd"),
+            "Projected tokens": lambda row: number(row["projected_tokens"]),
+            "Breaks even at turn": lambda row: number(row["break_even_turns"]),
+            "Memory tokens": lambda row: number(row["memory_tokens_per_run"]),
+            "Replay cost": paid("cost_usd"),
+            "Judging cost": paid("judge_cost_usd"),
+            "Latency p50, s": lambda row: number(row["latency_p50_s"]),
+            "Latency p95, s": lambda row: number(row["latency_p95_s"]),
+            "Memory updates, s": lambda row: number(row["memory_latency_s_per_run"]),
+        },
+    )
+
+
+def difference_table(results: Results) -> TextTable:
+    """The pooled rows of the significance table."""
+
+    def p(column: str) -> Callable[[_Row], str]:
+        return lambda row: UNKNOWN if row[column] is None else f"{row[column]:.2g}"
+
+    def interval(row: _Row) -> str:
+        known = row["diff_low"] is not None
+        return f"{points(row['diff_low'])} to {points(row['diff_high'])}" if known else UNKNOWN
+
+    metrics = dict.fromkeys((results.metric, "frr_lenient", "evidence_retained"))
+    return tabulate(
+        (row for metric in metrics for row in results.compared(metric).values()),
+        {
+            "Strategy": lambda row: row["strategy"],
+            "Metric": lambda row: row["metric"],
+            "Diff": lambda row: points(row["diff"]),
+            "Interval": interval,
+            "p": p("p_value"),
+            "p, sign-flip": p("p_permutation"),
+            "p, Holm": p("p_holm"),
+            "Verdict": lambda row: row["verdict"].replace("_", "-"),
+            "Conversations": lambda row: number(row["conversations"]),
+            "Needed": lambda row: number(row["conversations_needed"]),
+        },
+    )

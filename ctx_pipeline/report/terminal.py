@@ -1,0 +1,44 @@
+"""The comparison as plain text. It holds no markup, so print it as it is."""
+
+import textwrap
+from collections.abc import Iterable
+
+from ctx_pipeline.report.cautions import cautions
+from ctx_pipeline.report.findings import comparisons, headline, qualifications, scope
+from ctx_pipeline.report.results import Results
+from ctx_pipeline.report.tables import TextTable, comparison_table
+from ctx_pipeline.report.wording import printable
+
+_WIDTH = 100
+
+
+def render_comparison(results: Results) -> str:
+    """The table, the judge's name, the recommendation, and what the figures warn of."""
+    blocks = [
+        render_table(comparison_table(results)),
+        _wrapped([scope(results)]),
+        _wrapped(comparisons(results), "- "),
+        _wrapped(cautions(results), "! "),
+        "\n".join(
+            filter(None, [_wrapped([headline(results)]), _wrapped(qualifications(results), "- ")])
+        ),
+    ]
+    return "\n\n".join(filter(None, blocks))
+
+
+def render_table(table: TextTable) -> str:
+    """Names to the left and figures to the right. No cell is ever cut or wrapped."""
+    rows = [[printable(cell) for cell in row] for row in (table.headers, *table.rows)]
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    rows.insert(1, ["-" * width for width in widths])
+    return "\n".join(
+        "  ".join([row[0].ljust(widths[0]), *map(str.rjust, row[1:], widths[1:])]).rstrip()
+        for row in rows
+    )
+
+
+def _wrapped(sentences: Iterable[str], bullet: str = "") -> str:
+    wrapper = textwrap.TextWrapper(
+        _WIDTH, bullet, " " * len(bullet), break_long_words=False, break_on_hyphens=False
+    )
+    return "\n".join(wrapper.fill(printable(sentence)) for sentence in sentences)
