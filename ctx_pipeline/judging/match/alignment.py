@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from ctx_pipeline.judging.match.dates import Date, date_fit
 from ctx_pipeline.judging.match.quantities import Fit, comparable, quantity_fit
 from ctx_pipeline.judging.match.terms import Kind, Term, Terms
-from ctx_pipeline.judging.match.vocabulary import NICKNAMES, ROUGHLY, usual_form
+from ctx_pipeline.judging.match.vocabulary import ROUGHLY, usual_form
 
 _LONGEST_JOIN = 6
 _LONGEST_ACRONYM = 6
@@ -60,13 +60,6 @@ def same_sort(one: Term, other: Term) -> bool:
     if one.quantity and other.quantity:
         return comparable(one.quantity, other.quantity)
     return one.kind is other.kind or bool(_as_date(one) and _as_date(other))
-
-
-def same_given_name(one: Term, other: Term) -> bool:
-    """Whether one is the other's initial or usual short form."""
-    short, long = sorted((one.letters, other.letters), key=len)
-    is_initials = min(one.text, other.text, key=len).isupper() and len(short) <= 2
-    return (is_initials and short[:1] == long[:1]) or frozenset((short, long)) in NICKNAMES
 
 
 def _as_date(term: Term) -> Date | None:

@@ -1,22 +1,36 @@
 """Compares an answer with one gold answer."""
 
+from collections.abc import Collection
 from enum import IntEnum
 from typing import NamedTuple
 
 from ctx_pipeline.judging.match import stance
-from ctx_pipeline.judging.match.alignment import align
-from ctx_pipeline.judging.match.terms import read_terms
+from ctx_pipeline.judging.match.alignment import align, same_sort
+from ctx_pipeline.judging.match.gold import Gold
+from ctx_pipeline.judging.match.names import identifies, mentions
+from ctx_pipeline.judging.match.polarity import affirms, says_yes
+from ctx_pipeline.judging.match.question import Asks, Question
+from ctx_pipeline.judging.match.rivals import Candidates
+from ctx_pipeline.judging.match.terms import Kind, Term, Terms
+from ctx_pipeline.judging.match.vocabulary import NEGATIONS
+
+_ENOUGH_WORDS = 0.66
+_SOME_WORDS = 0.5
 
 
 class Outcome(IntEnum):
     """What the answer makes of a gold answer, from worst to best."""
 
-    ABSENT = 0
-    DIFFERENT = 1
-    OVERLAP = 2
-    PART = 3
-    UNCOMMITTED = 4
-    STATED = 5
+    LACKING = 0
+    """A value or name is missing, which no paraphrase can supply."""
+    ABSENT = 1
+    DIFFERENT = 2
+    """It gives another value, or a name that only shares a part."""
+    OVERLAP = 3
+    PART = 4
+    """It gives some items of a list, or a value less precisely."""
+    UNCOMMITTED = 5
+    STATED = 6
 
 
 class Finding(NamedTuple):
@@ -26,24 +40,162 @@ class Finding(NamedTuple):
     reason: str
 
 
-def compare(question: str, gold: str, answer: str) -> Finding:
-    """Whether the answer holds, and stands by, all that the gold answer adds to the question."""
-    asked = {term.key for term in read_terms(question)}
-    terms, given = read_terms(gold), read_terms(answer)
-    content = [index for index, term in enumerate(terms) if term.is_content]
-    wanted = [index for index in content if terms[index].key not in asked] or content
-    wanted = wanted or [index for index, term in enumerate(terms) if term.letters]
-    found = align(terms, given).full
-    if missing := [terms[index].text for index in wanted if index not in found]:
-        outcome = Outcome.OVERLAP if 2 * len(missing) <= len(wanted) else Outcome.ABSENT
-        return Finding(outcome, f'The answer lacks "{" ".join(missing)}".')
-    if not wanted:
-        return Finding(Outcome.ABSENT, "The gold answer holds no words.")
-    if all(stance.denied(given, p) for p in found[wanted[0]]) and not stance.denied(
-        terms, wanted[0]
-    ):
-        return Finding(Outcome.UNCOMMITTED, f'The answer denies "{gold}".')
-    known = asked | {term.key for term in terms}
-    if other := stance.rival(given, {found[index][0] for index in wanted}, known):
-        return Finding(Outcome.UNCOMMITTED, f'The answer also offers "{other.text}".')
-    return Finding(Outcome.STATED, f'The answer states "{gold}".')
+class Comparison:
+    """One answer beside one gold answer. `golds` holds the keys of all the gold answers."""
+
+    def __init__(
+        self, question: Question, gold: Gold, answer: Terms, golds: Collection[str]
+    ) -> None:
+        self._question, self._gold, self._answer, self._golds = question, gold, answer, golds
+        alignment = align(gold.terms, answer)
+        self._found, self._coarse = dict(alignment.full), alignment.coarse
+        self._other_name: str | None = None
+        self._settle_names()
+        self._missing = [index for index in gold.wanted if index not in self._found]
+
+    def finding(self) -> Finding:
+        """The first of the checks that settles the matter."""
+        if not self._gold.wanted:
+            return Finding(Outcome.LACKING, "The gold answer holds no words.")
+        finding = self._yes_or_no() or self._contradiction() or self._shortfall()
+        return finding or self._reservation() or Finding(Outcome.STATED, self._states())
+
+    def _settle_names(self) -> None:
+        """A name counts as found as a whole, or not at all."""
+        is_person = self._question.asks is Asks.PERSON
+        for name in self._gold.names:
+            seen = mentions(name, self._answer, self._found)
+            whole = [mention for mention in seen if len(mention.places) == len(name.parts)]
+            wrong = [
+                mention
+                for mention in seen
+                if mention.intruder
+                and any(name.parts[part].key not in self._question.keys for part in mention.places)
+            ]
+            good = [m for m in seen if identifies(name, m, self._question.keys, is_person)]
+            good = whole or [m for m in good if len(m.places) > 1 or not wrong]
+            if good:
+                places = sorted({place for mention in good for place in mention.places.values()})
+                self._found |= dict.fromkeys(name.indices, places)
+            elif wrong and wrong[0].intruder:
+                self._other_name = wrong[0].intruder.text
+                for index in name.indices:
+                    self._found.pop(index, None)
+
+    def _yes_or_no(self) -> Finding | None:
+        wanted = says_yes(self._gold.terms)
+        given = None if wanted is None else affirms(self._question, self._answer)
+        word = "yes" if wanted else "no"
+        if given is None:
+            is_bare = wanted is not None and sum(t.is_content for t in self._gold.terms) <= 1
+            return Finding(Outcome.LACKING, f"The answer does not say {word}.") if is_bare else None
+        if given != wanted:
+            return Finding(Outcome.DIFFERENT, f"The answer should have been {word}.")
+        return self._contradiction() or Finding(Outcome.STATED, f"The answer says {word}.")
+
+    def _contradiction(self) -> Finding | None:
+        terms, core = self._gold.terms, self._gold.core
+        if core and all(index in self._found for index in core) and len(terms) > 12:
+            return None
+        if self._other_name:
+            return Finding(
+                Outcome.DIFFERENT, f'The answer gives another name: "{self._other_name}".'
+            )
+        for index in self._gold.values:
+            if index not in self._found and index not in self._coarse:
+                for term in self._answer:
+                    if term.is_value and self._is_new(term) and same_sort(terms[index], term):
+                        reason = f'The answer gives "{term.text}", not "{terms[index].text}".'
+                        return Finding(Outcome.DIFFERENT, reason)
+            elif index in self._found and self._is_misplaced(index):
+                reason = f'The answer gives "{terms[index].text}" for something else.'
+                return Finding(Outcome.DIFFERENT, reason)
+        return None
+
+    def _is_misplaced(self, index: int) -> bool:
+        """ "Two cats and a dog" is not "a cat and two dogs", nor "3-1" "1-3"."""
+        following = self._gold.terms[index + 1 : index + 3]
+        places = self._found[index]
+        if [t.key for t in following[:1]] == ["-"] and index + 2 in self._gold.values:
+            return max(self._found.get(index + 2, places)) < min(places)
+        if not following or following[0].kind is not Kind.WORD:
+            return False
+        others = {self._gold.terms[i].key for i in self._gold.words} - {following[0].key}
+        counted = [term.key for place in places for term in self._answer[place + 1 : place + 2]]
+        return len(self._gold.items) > 1 and bool(counted) and set(counted) <= others
+
+    def _shortfall(self) -> Finding | None:
+        gold, missing = self._gold, self._missing
+        if not missing:
+            return None
+        lacks = f'The answer lacks "{self._quote(missing)}".'
+        swapped = self._swapped()
+        if gold.core and not swapped and all(index in self._found for index in gold.core):
+            return None
+        if any(index in self._coarse for index in missing):
+            return Finding(
+                Outcome.PART, f'The answer is less precise than "{self._quote(missing)}".'
+            )
+        given = [item for item in gold.items if any(index in self._found for index in item)]
+        if len(given) < len(gold.items) and any(set(item).isdisjoint(missing) for item in given):
+            return Finding(Outcome.PART, lacks)
+        share = 1 - len(missing) / len(gold.wanted)
+        exact = [i for i in missing if i in gold.values or (i in gold.core and i not in gold.words)]
+        if set(exact) & set(gold.values):
+            return Finding(Outcome.PART if share >= _SOME_WORDS else Outcome.LACKING, lacks)
+        only_words = all(index in gold.words for index in missing)
+        if only_words and not swapped and not gold.core and share >= _ENOUGH_WORDS:
+            return None
+        is_part = share >= _SOME_WORDS and not swapped
+        return Finding(Outcome.OVERLAP if is_part else Outcome.ABSENT, lacks)
+
+    def _swapped(self) -> bool:
+        """Whether another word stands where a missing one should: "red car" for "blue car"."""
+        terms, missing = self._gold.terms, set(self._missing)
+        for index in missing:
+            for step in (-1, 1):
+                if not 0 <= index + step < len(terms) or not terms[index + step].is_content:
+                    continue
+                places = [place - step for place in self._found.get(index + step, ())]
+                beside = [self._answer[p] for p in places if 0 <= p < len(self._answer)]
+                if places and len(beside) == len(places) and all(map(self._is_new, beside)):
+                    return True
+        return False
+
+    def _reservation(self) -> Finding | None:
+        """Why an answer that holds the gold answer's terms still does not give it."""
+        gold, answer, question = self._gold, self._answer, self._question
+        stated = [index for index in gold.core or gold.wanted if index in self._found]
+        places = {place for index in stated for place in self._found[index]}
+        lead = self._found[stated[0]]
+        is_negative = question.is_negative or any(term.key in NEGATIONS for term in gold.terms)
+        if not is_negative and all(stance.denied(answer, place) for place in lead):
+            return Finding(Outcome.UNCOMMITTED, f'The answer denies "{self._quote(stated)}".')
+        if not gold.core and not question.is_negative and stance.denied(gold.terms, stated[0]):
+            if not any(term.key in NEGATIONS for term in answer):
+                return Finding(Outcome.ABSENT, "The answer lacks the gold answer's negation.")
+        is_current = not question.wants_old_value and not stance.outdated(gold.terms, stated[0])
+        if is_current and all(stance.outdated(answer, place) for place in lead):
+            return Finding(Outcome.UNCOMMITTED, f'The answer calls "{self._quote(stated)}" old.')
+        if self._is_echo():
+            return Finding(Outcome.LACKING, "The answer only repeats the question.")
+        if rival := Candidates(question, answer, places, self._golds).rival():
+            return Finding(Outcome.UNCOMMITTED, f'The answer also offers "{rival.text}".')
+        return None
+
+    def _is_echo(self) -> bool:
+        asked = stance.spelled(self._question.terms, 0, len(self._question.terms)).strip(" ?.")
+        given = stance.spelled(self._answer, 0, len(self._answer)).strip(" ?.")
+        return asked == given
+
+    def _is_new(self, term: Term) -> bool:
+        return (
+            term.is_content and term.key not in self._golds and term.key not in self._question.keys
+        )
+
+    def _states(self) -> str:
+        found = [index for index in self._gold.wanted if index in self._found]
+        return f'The answer states "{self._quote(found)}".'
+
+    def _quote(self, indices: list[int]) -> str:
+        return " ".join(dict.fromkeys(self._gold.terms[index].text for index in indices))[:120]

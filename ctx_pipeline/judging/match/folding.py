@@ -4,6 +4,7 @@ import re
 import unicodedata
 
 _MOJIBAKE = re.compile("[ÂÃ][\x80-\xbf]|â€")
+_FOOTNOTE = re.compile(r"(?<=[^\W\d]{3})[⁰¹²³⁴-⁹]+")
 _CHARACTERS = str.maketrans(
     dict(zip("‘’ʼ`´“”‐‑‒–−⁄øØłŁđĐıµμ", "'''''\"\"-----/oOlLdDiuu", strict=True))
     | {"ß": "ss", "æ": "ae", "Æ": "Ae", "œ": "oe", "—": " ; ", "*": " ", "&": " and ", "º": "°"}
@@ -14,6 +15,8 @@ _REWRITES = [
     for pattern, replacement in [
         (r"[^\S\n]+", " "),
         (r"[\u0300-\u036f]|(?<=[^\s\[])\s?\[\^?\d{1,2}\^?\]", ""),
+        (r"\b([a-z]{2,20})(?=[A-Z][a-z]{2})", r"\1 "),
+        (r"(?m)^ ?(?:\d{1,2}[.)]|[-•]) (?=[A-Za-z])(?=.*\n)|(?<=\n) ?(?:\d{1,2}[.)]|[-•]) ", ""),
         (r"(?i)\bcan(?:not|'t)\b", "can not"),
         (r"(?i)\bwon't\b", "will not"),
         (r"(?i)n't\b", " not"),
@@ -72,7 +75,7 @@ def fold(text: str) -> str:
         import ftfy
 
         text = ftfy.fix_encoding(text)
-    text = unicodedata.normalize("NFKD", text.translate(_CHARACTERS))
+    text = unicodedata.normalize("NFKD", _FOOTNOTE.sub("", text).translate(_CHARACTERS))
     for pattern, replacement in _REWRITES:
         text = pattern.sub(replacement, text)
     text = _SPELLED.sub(_in_digits, text)

@@ -1,17 +1,17 @@
 """The deterministic judge: no model, no download, and the same verdict every time."""
 
-from ctx_pipeline.judging.match.comparison import Finding, Outcome, compare
+from ctx_pipeline.judging.match.comparison import Comparison, Finding, Outcome
 from ctx_pipeline.judging.match.declining import declines, judge_abstention
+from ctx_pipeline.judging.match.gold import read_gold
+from ctx_pipeline.judging.match.question import read_question
+from ctx_pipeline.judging.match.terms import read_terms
 from ctx_pipeline.judging.protocol import Case, Judgment
 from ctx_pipeline.tables import Status, Verdict
 
 LONGEST_TEXT = 20_000
 
-_VERDICTS = {
-    Outcome.STATED: Verdict.CORRECT,
-    Outcome.PART: Verdict.PARTIAL,
-    Outcome.OVERLAP: Verdict.PARTIAL,
-}
+_PARTIAL = (Outcome.PART, Outcome.OVERLAP)
+_OPEN_TO_PARAPHRASE = (Outcome.ABSENT, Outcome.OVERLAP)
 
 
 class MatchJudge:
@@ -30,17 +30,34 @@ def match(case: Case) -> tuple[Judgment, list[str]]:
         return Judgment(None, reason, Status.JUDGE_ERROR), []
     if case.abstain:
         return judge_abstention(case), []
-    findings = {gold: compare(case.question, gold, case.answer) for gold in case.gold}
-    nothing = Finding(Outcome.ABSENT, "There is no gold answer.")
+    findings = _findings(case)
+    nothing = Finding(Outcome.LACKING, "There is no gold answer.")
     best = max(findings.values(), key=lambda finding: finding.outcome, default=nothing)
     if best.outcome is Outcome.STATED:
         return Judgment(Verdict.CORRECT, best.reason), []
+    if best.outcome is Outcome.UNCOMMITTED:
+        return Judgment(Verdict.INCORRECT, best.reason), []
     if best.outcome is not Outcome.PART and declines(case.answer):
         return Judgment(Verdict.INCORRECT, "The answer declines."), []
-    undecided = [
-        gold
-        for gold, finding in findings.items()
-        if finding.outcome in (Outcome.ABSENT, Outcome.OVERLAP)
-        and best.outcome is not Outcome.UNCOMMITTED
-    ]
-    return Judgment(_VERDICTS.get(best.outcome, Verdict.INCORRECT), best.reason), undecided
+    verdict = Verdict.PARTIAL if best.outcome in _PARTIAL else Verdict.INCORRECT
+    undecided = [gold for gold, found in findings.items() if found.outcome in _OPEN_TO_PARAPHRASE]
+    return Judgment(verdict, best.reason), undecided
+
+
+def _findings(case: Case) -> dict[str, Finding]:
+    question, answer = read_question(case.question), read_terms(case.answer)
+    keys = {gold: {term.key for term in read_terms(gold) if term.is_content} for gold in case.gold}
+    all_keys = set().union(*keys.values())
+    findings = {
+        gold: max(
+            (Comparison(question, form, answer, all_keys).finding() for form in forms),
+            key=lambda finding: finding.outcome,
+        )
+        for gold in case.gold
+        for forms in [read_gold(case.question, gold)]
+    }
+    # With "Ilse Varnhagen" and "Varnhagen" both accepted, "Greta Varnhagen" is still wrong.
+    for long, finding in list(findings.items()):
+        if finding.outcome is Outcome.DIFFERENT and len(keys[long]) <= 3:
+            findings |= {short: finding for short in case.gold if set() < keys[short] < keys[long]}
+    return findings

@@ -20,19 +20,34 @@ TITLES = frozenset(
     "president senator governor judge justice general captain admiral nurse saint st rev pope "
     "emperor jr sr inc ltd llc llp plc corp corporation gmbh co company".split()
 )
+NAME_PARTICLES = frozenset("- de del della der den di da du la le van von bin al el y".split())
+# The rest of a name identifies the thing without these: "the Gupta Empire", "Wexcombe Pavilion".
+KINDS_OF_THING = frozenset(
+    "street road avenue lane river lake mount mountain mountains ocean sea island islands county "
+    "city state province region district area metropolitan hotel inn suites hospital clinic center "
+    "centre station airport terminal park stadium arena hall house building pavilion university "
+    "college school bank group airlines airways empire dynasty kingdom republic party team "
+    "language season episode book film series".split()
+)
+QUALIFIERS = frozenset(
+    "typically usually generally mainly mostly primarily largely loosely likely currently "
+    "called named known located situated based user late early mid ad".split()
+)
+ORDERINGS = frozenset("before after".split())
 
 _OTHER_FORMS = (
-    "saint st|mount mt|doctor dr|professor prof|avenue ave|road rd|boulevard blvd|apartment apt|"
+    "saint st|mount mt|doctor dr physician|professor prof|avenue ave|road rd|boulevard blvd|apartment apt|"
     "television tv|child children kid kids|man men|woman women|person people|foot feet|"
     "tooth teeth|mouse mice|wife wives|life lives|leaf leaves|mother mom mum|father dad|"
     "grandmother grandma|grandfather grandpa|buy bought|sell sold|go went gone|take took taken|"
     "give gave given|make made|write wrote written|sing sang sung|win won|lose lost|run ran|"
     "teach taught|build built|pay paid|send sent|meet met|eat ate eaten|drive drove driven|"
     "fly flew flown|break broke broken|choose chose chosen|keep kept|hold held|tell told|say said|"
-    "get got|begin began begun|die died death dead|grow grew grown|steal stole stolen|gray grey|"
+    "get got|die died death dead|grow grew grown|steal stole stolen|gray grey|"
     "monday mon|tuesday tue tues|wednesday wed|thursday thu thur thurs|friday fri|"
     "north northern|south southern|east eastern|west western|bicycle bike|photo photograph|"
-    "movie film films|phone telephone|allergy allergic|bc bce|ad ce"
+    "movie film films|phone telephone|allergy allergic|bc bce|ad ce|under beneath below underneath|"
+    "above over|start begin began begun|big large|lawyer attorney|car automobile"
 )
 _USUAL = {form: group.split()[0] for group in _OTHER_FORMS.split("|") for form in group.split()}
 _BRITISH = re.compile(r"(?<=\w{3})(?:our(?=s?$|ed$|ite)|is(?=e[ds]?$|ing$|ation)|(?<=t)re(?=s?$))")
