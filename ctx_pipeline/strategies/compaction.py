@@ -1,4 +1,4 @@
-"""The way of coding agents: run until the window is nearly full, then start again from a summary."""
+"""As coding agents do: run until the window is nearly full, then start again from a summary."""
 
 from dataclasses import replace
 

@@ -9,9 +9,8 @@ from ctx_pipeline.strategies.fitting import batch_limit, batches, recent, room_u
 from ctx_pipeline.strategies.prompting import (
     SHORTEST_REPLY,
     Prompt,
-    lines,
-    named_values,
     says_nothing,
+    statements,
     transcript,
 )
 from ctx_pipeline.strategies.protocol import Strategy, StrategyOptions
@@ -70,7 +69,7 @@ class Hierarchical(Strategy):
             return
         length = min(room, max(SHORTEST_REPLY, room // 6))
         reply = await _SUMMARIZE.ask(self.model, length, turns=turns)
-        if summary := " ".join(line for line in lines(reply) if not _SUMMARIZE.echoed(line, turns)):
+        if summary := " ".join(_SUMMARIZE.answer_lines(reply, turns)):
             self._store(self.episodes, summary, self.ruler.tokenizer.head(summary, length), room)
         else:
             self.malformed_replies += 1
@@ -82,11 +81,11 @@ class Hierarchical(Strategy):
         known = "\n".join(f"- {fact.text}" for fact in self.facts.values()) or "(none)"
         length = min(room, max(SHORTEST_REPLY, room // 3))
         reply = await _EXTRACT.ask(self.model, length, facts=known, turns=turns)
-        found = [fact for fact in named_values(reply) if not _EXTRACT.echoed(fact[1], turns)]
+        found = [fact for fact in statements(reply) if not _EXTRACT.echoed(fact[1], turns)]
         if not found and not says_nothing(reply):
             self.malformed_replies += 1
         for name, value in found:
-            self._store(self.facts, name, f"{name}: {value}", room)
+            self._store(self.facts, name or value, f"{name}: {value}" if name else value, room)
 
     def _store(self, tier: dict[str, Note], name: str, text: str, room: int) -> None:
         """Puts the text last, in place of any of that name, and evicts the oldest to make room."""

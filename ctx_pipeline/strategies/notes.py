@@ -14,13 +14,13 @@ from ctx_pipeline.strategies.fitting import batch_limit, batches, first_that_fit
 from ctx_pipeline.strategies.prompting import (
     SHORTEST_REPLY,
     Prompt,
-    named_values,
     says_nothing,
+    statements,
     transcript,
 )
 from ctx_pipeline.strategies.protocol import Strategy, StrategyOptions
 
-_LAYOUTS = {"prose": "{text}", "bullets": "- {text}", "key_value": "{topic}: {text}"}
+_LAYOUTS = {"prose": "{text}", "bullets": "- {named}", "key_value": "{topic} = {text}"}
 _PROMPTS = {layout: Prompt(f"notes_{layout}") for layout in _LAYOUTS}
 _CITATION = re.compile(r"\s*\[(?:turns? )?(\d{1,9}(?:, ?\d{1,9})*)\]", re.IGNORECASE)
 _HEADING = "Notes:"
@@ -77,7 +77,9 @@ class Notes(Strategy):
 
     async def _take_notes(self, turns: list[Turn]) -> None:
         prompt, source = _PROMPTS[self.options.format], transcript(turns)
-        related = (Note(f"- {entry.topic}: {entry.text}") for entry in await self._nearest(source))
+        related = (
+            Note(f"- {_named(entry.topic, entry.text)}") for entry in await self._nearest(source)
+        )
         length = max(SHORTEST_REPLY, self.ruler.total(turns) // 2)
         reply = await prompt.ask(
             self.model,
@@ -86,19 +88,20 @@ class Notes(Strategy):
             turns="\n".join(f"[{turn.index + 1}] {turn.text}" for turn in turns),
         )
         written = []
-        for topic, line in named_values(self.ruler.tokenizer.head(reply, 2 * length)):
+        for topic, line in statements(self.ruler.tokenizer.head(reply, 2 * length)):
             text = _CITATION.sub("", line).strip()
-            if words(text) and not prompt.echoed(text, source):
+            in_format = topic or self.options.format != "key_value"
+            if in_format and words(text) and not prompt.echoed(text, source):
                 written.append((topic, text, _sources(line, text, turns)))
         if not written:
             self.malformed_replies += not says_nothing(reply)
             return
-        vectors = await self.embedder.embed([f"{topic}: {text}" for topic, text, _ in written])
+        vectors = await self.embedder.embed([_named(topic, text) for topic, text, _ in written])
         for (topic, text, sources), vector in zip(written, vectors, strict=True):
-            old = self.entries.get(flatten(topic))
+            old = self.entries.get(flatten(topic or text))
             # A note that is merely repeated keeps the turns that it came from.
             if old is None or old.text != text:
-                self.entries[flatten(topic)] = _Entry(topic, text, sources, vector)
+                self.entries[flatten(topic or text)] = _Entry(topic, text, sources, vector)
 
     async def _nearest(self, text: str) -> list[_Entry]:
         entries = list(self.entries.values())
@@ -110,10 +113,15 @@ class Notes(Strategy):
     def _shown(self, entry: _Entry) -> list[Passage]:
         numbers = ", ".join(str(turn.index + 1) for turn in entry.sources)
         date = entry.sources[-1].date
-        text = _LAYOUTS[self.options.format].format(topic=entry.topic, text=entry.text)
+        named = _named(entry.topic, entry.text)
+        text = _LAYOUTS[self.options.format].format(topic=entry.topic, text=entry.text, named=named)
         # The citation stands apart, so that a turn's number is never taken for a gold answer.
         citation = f"(turn {numbers}; {date})" if date else f"(turn {numbers})"
         return [Note(text), Note(citation, rewritten=False)]
+
+
+def _named(topic: str, text: str) -> str:
+    return f"{topic}: {text}" if topic else text
 
 
 def _sources(line: str, text: str, turns: list[Turn]) -> tuple[Turn, ...]:

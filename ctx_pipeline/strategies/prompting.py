@@ -17,14 +17,15 @@ _DIVIDER = re.compile(r"^=== (?:user|assistant)\n", re.MULTILINE)
 _FIELD = re.compile(r"\{\w+\}")
 _MARKER = re.compile(r"^(?:[-*•]+\s+|#+\s+|\d{1,3}[.)]\s+)+")
 _NOTHING = re.compile(r"\W*(?:none|nothing|n/a)\W*", re.IGNORECASE)
-_SPEAKER = re.compile(r"(?:\[.*\] )?(?:User|Assistant)")
-_LONGEST_KEY_WORDS = 8
+_NO_NAME = re.compile(r"(?:\[.*\] )?(?:User|Assistant|Topic|Fact)")
+_LONGEST_NAME_WORDS = 8
 
 
 class Prompt:
     """A file of instructions, then `=== user` and `=== assistant` messages in turn.
 
-    All but the last message are a worked example, without which a small model keeps no format.
+    A small model follows a task that comes after its input, and mixes any worked example into its
+    reply. So only the prompts that need a strict syntax have one.
     """
 
     def __init__(self, name: str) -> None:
@@ -49,9 +50,14 @@ class Prompt:
         return usable_text(await model.complete(self.request(max_tokens, **fields)))
 
     def echoed(self, text: str, source: str) -> bool:
-        """Whether the text was copied from this prompt's example, not drawn from `source`."""
-        said = content_words(text)
-        return said <= self._own_words and not said <= content_words(source)
+        """Whether the text was copied from this prompt's wording, not drawn from `source`."""
+        said = {word for word in content_words(text) if word.isalpha()}
+        return len(said) > 1 and said <= self._own_words and not said <= content_words(source)
+
+    def answer_lines(self, reply: str, source: str) -> list[str]:
+        """The reply's lines, but for echoes and lead-ins."""
+        said = (line for line in lines(reply) if not line.endswith(":"))
+        return [line for line in said if not self.echoed(line, source)]
 
 
 def usable_text(reply: Reply) -> str:
@@ -79,13 +85,17 @@ def says_nothing(reply: str) -> bool:
     return bool(_NOTHING.fullmatch(reply))
 
 
-def named_values(reply: str) -> list[tuple[str, str]]:
-    """The two sides of each `name: value` line. A copied line of dialogue is not one."""
-    pairs = (line.partition(": ") for line in lines(reply))
-    return [
-        (name.strip(), value.strip())
-        for name, _, value in pairs
-        if 0 < len(words(name)) <= _LONGEST_KEY_WORDS
-        and not _SPEAKER.fullmatch(name)
-        and words(value)
-    ]
+def statements(reply: str) -> list[tuple[str, str]]:
+    """The name and value of each `name: value` line. Any other item of a list has no name."""
+    found = []
+    for raw in dict.fromkeys(reply.splitlines()):
+        for line in lines(raw):
+            name, _, value = (part.strip() for part in line.partition(": "))
+            if _NO_NAME.fullmatch(name):
+                # A line of dialogue, or the format's placeholder, which would overwrite its like.
+                name, line = "", value
+            if name and words(value) and len(words(name)) <= _LONGEST_NAME_WORDS:
+                found.append((name, value))
+            elif _MARKER.match(raw.strip()) and words(line) and not line.endswith(":"):
+                found.append(("", line))
+    return [(name, value) for name, value in found if not says_nothing(value) or name]

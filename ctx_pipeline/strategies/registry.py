@@ -54,5 +54,6 @@ def strategy_names() -> list[str]:
 
 
 def strategy_files(strategy: type[Strategy]) -> list[Path]:
-    """The code and prompts whose edits make a strategy's results stale."""
-    return [*plugin_files(strategy), *map(Path, strategy.prompt_files)]
+    """The code, prompts and library versions whose change makes a strategy's results stale."""
+    libraries = getattr(strategy, "library_files", ())
+    return [*plugin_files(strategy), *map(Path, strategy.prompt_files), *libraries]

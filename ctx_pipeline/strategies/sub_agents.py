@@ -12,7 +12,6 @@ from ctx_pipeline.strategies.fitting import batch_limit, batches, room_under, se
 from ctx_pipeline.strategies.prompting import (
     SHORTEST_REPLY,
     Prompt,
-    lines,
     says_nothing,
     transcript,
     usable_text,
@@ -78,7 +77,7 @@ class SubAgents(Strategy):
         return merged or self.ruler.tokenizer.head(joined, length)
 
     def _report(self, reply: str, prompt: Prompt, source: str, length: int) -> str:
-        said = [line for line in lines(reply) if not prompt.echoed(line, source)]
+        said = prompt.answer_lines(reply, source)
         self.malformed_replies += not said
         return self.ruler.tokenizer.head("\n".join(said), length)
 

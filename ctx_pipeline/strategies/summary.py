@@ -32,15 +32,10 @@ class Summary:
             return
         for batch in batches(owner.ruler, turns, batch_limit(owner.budget)):
             new = transcript(batch)
-            reply = await self._prompt.ask(
-                owner.model, room, summary=self.text or "(empty)", turns=new
-            )
+            reply = await self._prompt.ask(owner.model, room, summary=self.text, turns=new)
             source = f"{self.text}\n{new}"
-            written = [line for line in lines(reply) if not self._copied(line, source)]
-            if any(not line.endswith(":") for line in written):
+            if self._prompt.answer_lines(reply, source):
+                written = (line for line in lines(reply) if not self._prompt.echoed(line, source))
                 self.text = owner.ruler.tokenizer.head("\n".join(written), room)
             else:
                 owner.malformed_replies += 1
-
-    def _copied(self, line: str, source: str) -> bool:
-        return not line.endswith(":") and self._prompt.echoed(line, source)

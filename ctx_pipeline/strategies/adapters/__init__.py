@@ -1,0 +1,1 @@
+"""Other libraries' memory, run as strategies. Each needs an optional extra."""

@@ -1,0 +1,36 @@
+"""Turns as LangChain messages, and back."""
+
+from collections.abc import Iterable
+from typing import Any
+
+from ctx_pipeline.scripts.turn import Turn
+from ctx_pipeline.strategies.context import Note, Passage, Ruler
+
+
+class Messages:
+    """A tool call and its result are one message, as they are one turn."""
+
+    def __init__(self, ruler: Ruler) -> None:
+        self._ruler = ruler
+        self._passages: dict[str, Passage] = {}
+        self.history: list[Any] = []
+
+    def append(self, turn: Turn, shown: Passage) -> None:
+        from langchain_core.messages import AIMessage, HumanMessage, SystemMessage
+
+        kind = {"system": SystemMessage, "user": HumanMessage, "assistant": AIMessage}[turn.role]
+        name = f"turn-{len(self._passages)}"
+        self._passages[name] = shown
+        self.history.append(kind(shown.text, id=name))
+
+    def passages(self, messages: Iterable[Any]) -> list[Passage]:
+        """A message that the library wrote or changed becomes a note."""
+        return [self._passage(message) for message in messages]
+
+    def count(self, messages: Iterable[Any]) -> int:
+        """The library's token counter, so that it measures as the budget does."""
+        return self._ruler.total(self.passages(messages))
+
+    def _passage(self, message: Any) -> Passage:
+        known = self._passages.get(message.id)
+        return known if known and known.text == message.content else Note(str(message.text))

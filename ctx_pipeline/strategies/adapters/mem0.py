@@ -1,0 +1,156 @@
+"""The mem0 library, with its model calls and embeddings passing through the harness."""
+
+import asyncio
+import contextvars
+import json
+import re
+from collections.abc import Callable, Coroutine
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
+from functools import partial
+from typing import Any
+
+from pydantic import Field
+
+from ctx_pipeline.llm.protocol import Request
+from ctx_pipeline.llm.settings import DEFAULT_EMBEDDER
+from ctx_pipeline.scripts.turn import Turn
+from ctx_pipeline.strategies.adapters.extras import require
+from ctx_pipeline.strategies.adapters.mem0_library import open_memory
+from ctx_pipeline.strategies.context import Context, Note
+from ctx_pipeline.strategies.fitting import batch_limit, batches, recent, section
+from ctx_pipeline.strategies.prompting import Prompt
+from ctx_pipeline.strategies.protocol import Strategy, StrategyOptions
+
+_SHORT_PROMPT = Prompt("mem0_short")
+_SCOPE = {"user_id": "conversation"}
+_TODAY = re.compile(r"(## (?:Observation|Current) Date\n)\d{4}-\d\d-\d\d")
+_SHORTEST_EXTRACTION = 128
+_NO_MEMORY_IS_SHORTER = 4
+
+
+class Mem0(Strategy):
+    """Adds turns to a mem0 `Memory`, and searches it for each question."""
+
+    class Options(StrategyOptions):
+        recent_tokens: int | None = Field(None, gt=0)
+        """The size of the verbatim turns, by default half of the budget. Memories get the rest."""
+        top_k: int | None = Field(None, gt=0)
+        """The most memories to fetch, by default as many as fit."""
+        short_prompt: bool = False
+        """Replaces mem0's extraction prompt, of some 8,000 tokens, for a small window."""
+        embedder: str = DEFAULT_EMBEDDER
+        """The model that mem0 embeds with."""
+
+    uses_model = True
+    prompt_files = (_SHORT_PROMPT.path,)
+    library_files = require("mem0ai", extra="mem0")
+
+    async def start(self) -> None:
+        self.recent_tokens = min(self.options.recent_tokens or self.scaled(600), self.budget)
+        self.room = self.budget - self.recent_tokens
+        self.unread: list[Turn] = []
+        self.bridge = _Bridge(self)
+        # mem0 blocks, and its stores are not safe to share between threads.
+        self.thread = ThreadPoolExecutor(1)
+        self.memory: Any = None
+
+    async def observe(self, turn: Turn) -> None:
+        self.turns.append(turn)
+        self.unread.append(turn)
+        if self.room and self.ruler.total(self.unread) > self.recent_tokens:
+            for batch in batches(self.ruler, self.unread, batch_limit(self.budget)):
+                await self._blocking(partial(self._add, batch))
+            self.unread = []
+
+    async def recall(self, question: str) -> Context:
+        found = []
+        if self.memory is not None and question.strip():
+            top_k = self.options.top_k or max(1, self.room // _NO_MEMORY_IS_SHORTER)
+            search = partial(self.memory.search, question, filters=_SCOPE, top_k=top_k)
+            found = [
+                Note(f"- {hit['memory']}") for hit in (await self._blocking(search))["results"]
+            ]
+        memories = section(self.ruler, "Memories:", found, self.room)
+        return Context([*memories, *recent(self.ruler, self.turns, self.recent_tokens)])
+
+    async def close(self) -> None:
+        if self.memory is not None:
+            self.thread.submit(self.memory.vector_store.client.close)
+            self.thread.submit(self.memory.close)
+        self.thread.shutdown(wait=False)
+
+    def _add(self, turns: list[Turn]) -> None:
+        if self.memory is None:
+            self.memory = open_memory(self.bridge, len(self.bridge.embed("dimensions")))
+        self.bridge.turns = turns
+        self.memory.add([{"role": turn.role, "content": _said(turn)} for turn in turns], **_SCOPE)
+
+    async def _blocking(self, call: Callable[[], Any]) -> Any:
+        """Raises a failed call's own error, which mem0 would wrap or swallow."""
+
+        def run() -> Any:
+            try:
+                return call()
+            finally:
+                failure, self.bridge.failure = self.bridge.failure, None
+                if failure:
+                    raise failure
+
+        loop = asyncio.get_running_loop()
+        return await loop.run_in_executor(self.thread, contextvars.copy_context().run, run)
+
+
+class _Bridge:
+    """The language model and the embedder that mem0 calls, from its thread."""
+
+    def __init__(self, owner: Mem0) -> None:
+        self._owner = owner
+        self.turns: list[Turn] = []
+        self.failure: Exception | None = None
+
+    def embed(self, text: str, memory_action: str = "") -> list[float]:
+        return self.embed_batch([text])[0]
+
+    def embed_batch(self, texts: list[str], memory_action: str = "") -> list[list[float]]:
+        embedder = self._owner.encoders.embedder(self._owner.options.embedder)
+        return list(self._wait(embedder.embed(texts)).tolist())
+
+    def generate_response(self, messages: list[dict[str, str]], **ignored: object) -> str:
+        owner = self._owner
+        system, prompt = (message["content"] for message in messages)
+        # mem0 dates everything today, which would misdate the conversation and defeat the cache.
+        date = self.turns[-1].date or "unknown"
+        prompt = _TODAY.sub(lambda found: found[1] + date, prompt)
+        length = max(_SHORTEST_EXTRACTION, owner.ruler.total(self.turns))
+        if owner.options.short_prompt:
+            request = _SHORT_PROMPT.request(length, prompt=prompt)
+        else:
+            request = replace(Request.of(prompt), system=system, max_tokens=length)
+        texts = _memories(self._wait(owner.model.complete(request)).text)
+        if texts and owner.options.short_prompt:
+            texts = [text for text in texts if not _SHORT_PROMPT.echoed(text, prompt)] or None
+        owner.malformed_replies += texts is None
+        return json.dumps({"memory": [{"text": text} for text in texts or []]})
+
+    def _wait(self, call: Coroutine[Any, Any, Any]) -> Any:
+        try:
+            return self._owner.wait(call)
+        except Exception as error:
+            self.failure = error
+            raise
+
+
+def _said(turn: Turn) -> str:
+    """A turn without a leading role, since mem0 adds that itself."""
+    return turn.text.removeprefix(f"{turn.role.capitalize()}: ")
+
+
+def _memories(reply: str) -> list[str] | None:
+    """The texts in an extraction, or None for one that mem0 would ignore or crash on."""
+    try:
+        listed = json.loads(reply[reply.find("{") : reply.rfind("}") + 1], strict=False)["memory"]
+        texts = [item["text"].encode().decode().strip() for item in listed]
+    except (ValueError, KeyError, TypeError, AttributeError, RecursionError):
+        return None
+    return [text for text in texts if text]
