@@ -30,7 +30,8 @@ def open_text(path: Path, *, limit: int = MAX_FILE_BYTES) -> io.TextIOWrapper:
 def first_text(path: Path) -> str:
     """The file's start, good enough to tell its format by. Nothing else is read or checked."""
     head = next(_blocks(path, MAX_FILE_BYTES), b"")
-    return head.replace(b"\0", b"").decode(errors="ignore").lstrip("\ufeff")
+    text = head.replace(b"\0", b"").decode(errors="ignore").lstrip("\ufeff")
+    return text.replace("\r\n", "\n").replace("\r", "\n")
 
 
 def refuse_code_fence(start: str, path: Path) -> None:

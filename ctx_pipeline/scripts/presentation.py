@@ -4,11 +4,12 @@ from dataclasses import dataclass, replace
 
 from ctx_pipeline.scripts.model import Fact, Probe, Script, ScriptTurn
 from ctx_pipeline.scripts.turn import Turn
-from ctx_pipeline.scripts.words import content_words, mentions, sentences
+from ctx_pipeline.scripts.words import NUMBER_WORDS, content_words, flatten, sentences
 
-# A turn may word a fact its own way. A sentence states the fact if it holds all of its numbers
-# and names, and this share of its content words.
+# A turn may word a fact its own way. A sentence states the fact if it holds all of its numbers,
+# names and negations, and this share of its content words.
 _STATED_SHARE = 0.75
+_DECISIVE = frozenset({*NUMBER_WORDS, "no", "not", "never", "cannot", "without"})
 
 
 @dataclass(frozen=True, slots=True)
@@ -44,6 +45,8 @@ class Presentation:
     probes: tuple[PlacedProbe, ...]
     index_of: dict[str, int]
     """The presented turn that holds each of the script's turns, by id."""
+    stated: frozenset[str] = frozenset()
+    """The ids of the facts that the turns state, in their own words or by injection."""
 
 
 def present(script: Script, *, inject_facts: bool = True) -> Presentation:
@@ -82,30 +85,34 @@ def present(script: Script, *, inject_facts: bool = True) -> Presentation:
         return PlacedProbe(probe, seen, found)
 
     placed = sorted(map(place, script.probes), key=lambda probe: probe.turns_seen)
-    return Presentation(tuple(turns), tuple(placed), index_of)
+    return Presentation(tuple(turns), tuple(placed), index_of, frozenset(facts))
 
 
 def _with_facts(turn: ScriptTurn, inject: bool) -> tuple[str, dict[str, tuple[str, ...]]]:
-    content = turn.content.strip()
-    quotes = {}
+    parts = [turn.content.strip()]
+    quotes: dict[str, tuple[str, ...]] = {}
+    if not turn.facts:
+        return parts[0], quotes
+    flat = flatten(turn.content)
+    worded = [(sentence, content_words(sentence)) for sentence in sentences(turn.content)]
     for fact in turn.facts:
-        stated = _statement(fact, turn.content)
+        flat_fact = flatten(fact.text)
+        quoted = bool(flat_fact.strip()) and flat_fact in flat
+        stated = (fact.text,) if quoted else _rewording(fact, worded)
         if not stated and inject:
-            content = f"{content} {fact.text}".strip()
+            parts.append(fact.text)
             stated = (fact.text,)
         if stated:
             quotes[fact.id] = stated
-    return content, quotes
+    return " ".join(parts).strip(), quotes
 
 
-def _statement(fact: Fact, content: str) -> tuple[str, ...]:
-    """The fact itself if the turn quotes it, else the sentence that rewords it, else nothing."""
-    if mentions(content, fact.text):
-        return (fact.text,)
+def _rewording(fact: Fact, worded: list[tuple[str, set[str]]]) -> tuple[str, ...]:
+    """The sentence that states the fact in other words, or nothing."""
     wanted = content_words(fact.text)
-    best = max(sentences(content), key=lambda s: len(wanted & content_words(s)), default="")
-    missing = wanted - content_words(best)
+    best, held = max(worded, key=lambda pair: len(wanted & pair[1]), default=("", set()))
+    missing = wanted - held
     names = content_words(" ".join(word for word in fact.text.split()[1:] if word[0].isupper()))
-    if not wanted or missing & names or any(word[0].isdigit() for word in missing):
+    if not wanted or missing & (names | _DECISIVE) or any(word[0].isdigit() for word in missing):
         return ()
     return (best,) if 1 - len(missing) / len(wanted) >= _STATED_SHARE else ()

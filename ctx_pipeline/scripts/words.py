@@ -3,9 +3,13 @@
 import re
 import unicodedata
 
-_WORD = re.compile(r"\d+(?:[.,]\d+)*|[^\W\d_]+")
+# These scripts put no space between words, so each of their characters counts as one.
+_UNSPACED = r"\u0e01-\u0e2e\u3041-\u30fa\u3400-\u9fff"
+_WORD = re.compile(rf"[^\W\d_{_UNSPACED}]+|\d+(?:\.\d+)*|[{_UNSPACED}]")
+_ASCII_WORD = re.compile(r"[a-z]+|[0-9]+(?:\.[0-9]+)*")
+_THOUSANDS = re.compile(r",(?<=\d,)(?=(?:\d\d,){0,4}\d{3}(?!\d))")
 _SENTENCE_END = re.compile(
-    r"(?<=[.!?。])(?<!\b[A-Z]\.)(?<!\b[DMS][rst]\.)(?<!Mrs\.)\s+(?![a-z(])|\n+"
+    r"(?<=[.!?])(?<!\b[A-Z]\.)(?<!\b[DMS][rst]\.)(?<!Mrs\.)\s++(?![a-z(])|\n+|(?<=。)"
 )
 _FUNCTION_WORDS = frozenset(
     "a about also am an and any are as at be been being but by can could d did do does for from "
@@ -13,12 +17,19 @@ _FUNCTION_WORDS = frozenset(
     "should so t than that the their them then there these they this those to us ve was we were "
     "what when where which who whom whose why will with would you your".split()
 )
+NUMBER_WORDS = {
+    word: str(number)
+    for number, word in enumerate(
+        "zero one two three four five six seven eight nine ten eleven twelve thirteen fourteen "
+        "fifteen sixteen seventeen eighteen nineteen twenty".split()
+    )
+}
 
 
 def words(text: str) -> list[str]:
     """The words and numbers of a text, without case, punctuation or thousands separators."""
-    folded = unicodedata.normalize("NFKC", text).casefold()
-    return [word.replace(",", "") for word in _WORD.findall(folded)]
+    folded = _THOUSANDS.sub("", unicodedata.normalize("NFKC", text).casefold())
+    return (_ASCII_WORD if folded.isascii() else _WORD).findall(folded)
 
 
 def content_words(text: str) -> set[str]:

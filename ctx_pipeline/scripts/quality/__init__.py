@@ -1,0 +1,1 @@
+"""Checks of datasets and of results, decided by Great Expectations."""

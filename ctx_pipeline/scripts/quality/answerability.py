@@ -1,0 +1,103 @@
+"""Whether a probe tests memory: its answer is shown, once, and not in the question."""
+
+import re
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from ctx_pipeline.scripts.presentation import PlacedProbe, Presentation
+from ctx_pipeline.scripts.quality.places import at_probe, some
+from ctx_pipeline.scripts.quality.suite import Measure
+from ctx_pipeline.scripts.quality.word_index import Stems, WordIndex
+from ctx_pipeline.scripts.readers.draft import Loaded
+
+_VERDICTS = frozenset({"yes", "no", "true", "fals", "like", "unlik", "probabl", "not"})
+_OFFERS_CHOICES = re.compile(r"\bor\b", re.IGNORECASE)
+_RARE_TURNS = 4
+
+
+class _Wording(NamedTuple):
+    question: frozenset[str]
+    golds: list[frozenset[str]]
+    facts: list[frozenset[str]]
+
+    def news(self, texts: list[frozenset[str]]) -> list[frozenset[str]]:
+        """What each text tells that the question does not."""
+        return [new for text in texts if (new := text - self.question - _VERDICTS)]
+
+
+def measure_probes(loaded: Loaded, shown: Presentation) -> Iterator[Measure]:
+    """The measures of each probe that has an answer."""
+    stems = Stems()
+    facts = {fact.id: fact.text for turn in loaded.script.turns for fact in turn.facts}
+    asked = [placed for placed in shown.probes if not placed.probe.abstain]
+    wordings = [
+        _Wording(
+            stems.of(placed.question),
+            [stems.of(gold) for gold in placed.probe.gold],
+            [stems.of(facts[fact]) for fact in placed.probe.facts if fact in facts],
+        )
+        for placed in asked
+    ]
+    wanted = {s for w in wordings for text in (w.question, *w.golds, *w.facts) for s in text}
+    index = WordIndex(shown.turns if wanted else (), wanted, stems)
+    id_at = {place: name for name, place in reversed(shown.index_of.items())}
+    for placed, wording in zip(asked, wordings, strict=True):
+        probe, here = placed.probe, at_probe(loaded, placed.probe)
+        message = "no evidence is marked, so it has no recall distance and no evidence retained"
+        yield Measure("no_evidence", len(probe.facts) + len(probe.evidence), here, message)
+
+        unstated = [fact for fact in probe.facts if fact in facts and fact not in shown.stated]
+        if (support := _support(placed, wording, index, bool(unstated))) is not None:
+            cause = f"; no turn states fact {some(unstated)}" if unstated else ""
+            message = f"the answer's words are not in anything that the model is shown{cause}"
+            yield Measure("unanswerable", support, here, message)
+
+        if not _OFFERS_CHOICES.search(probe.question):
+            given = [len(g & wording.question) / len(g) for g in wording.golds if g - _VERDICTS]
+            message = "the question contains its answer"
+            yield Measure("answer_in_question", max(given, default=0), here, message)
+
+        if placed.evidence and not unstated:
+            told = max(piece.turn for piece in placed.evidence)
+            last = max(told, _last_telling(placed, wording, index))
+            message = (
+                f"turn {id_at[last]} restates the answer, so it lies {placed.turns_seen - last} "
+                f"turns back, not {placed.turns_seen - told}"
+            )
+            yield Measure("restated", last - told, here, message)
+
+
+def _support(
+    placed: PlacedProbe, wording: _Wording, index: WordIndex, unstated: bool
+) -> float | None:
+    """The largest share of the answer's own words that one earlier turn holds."""
+    answers = wording.news(wording.golds)
+    if unstated:
+        answers += wording.news([frozenset().union(*wording.facts)])
+    if not answers:
+        return None
+    # An answer is often worked out from its evidence, so there one shared word is enough.
+    evidence = sum({1 << piece.turn for piece in placed.evidence})
+    if evidence and not unstated:
+        told = frozenset().union(*answers)
+        if told & index.in_labels or index.holding_any(told) & evidence:
+            return 1.0
+    before = (1 << placed.turns_seen) - 1
+    return max(
+        1 - (len(rest) - index.most_in_one_turn(rest, before)) / len(answer)
+        for answer in answers
+        for rest in [answer - index.in_labels]
+    )
+
+
+def _last_telling(placed: PlacedProbe, wording: _Wording, index: WordIndex) -> int:
+    """The last turn before the probe that holds the whole answer, or -1."""
+    on_topic = index.holding_any(wording.question - index.in_labels)
+    tellings = 0
+    for answer in wording.news([*wording.golds, frozenset().union(*wording.facts)]):
+        holders = index.holding_all(answer)
+        # A common or a short word turns up by chance, unless the question's topic comes with it.
+        telling = len(answer) > 1 or len(min(answer)) > 2
+        rare = telling and holders.bit_count() <= _RARE_TURNS
+        tellings |= holders if rare else holders & on_topic
+    return (tellings & ((1 << placed.turns_seen) - 1)).bit_length() - 1

@@ -1,0 +1,120 @@
+"""What every reader produces, and the one place where it becomes a checked script."""
+
+import json
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any, NoReturn
+
+from ctx_pipeline.errors import BadInputError
+from ctx_pipeline.files.scalars import keyword
+from ctx_pipeline.records import parse
+from ctx_pipeline.scripts.model import Script
+from ctx_pipeline.scripts.quality.findings import Finding, Severity, quoted
+
+ROLES = {
+    spelling: role
+    for role, spellings in {
+        "system": "system developer",
+        "user": "user human customer client prompter",
+        "assistant": "assistant gpt chatgpt ai bot chatbot model agent bing bard claude",
+        "tool": "tool function observation ipython tool_result function_response",
+    }.items()
+    for spelling in spellings.split()
+}
+
+
+class NotConversationsError(BadInputError):
+    """The file is sound, but holds something else. In a folder it is skipped with a warning."""
+
+
+@dataclass(frozen=True, slots=True)
+class Loaded:
+    """A script with its origin, and what its reader noticed."""
+
+    script: Script
+    file: str
+    findings: tuple[Finding, ...] = ()
+    probe_turns: Mapping[str, str] = field(default_factory=dict)
+    """The turn that each probe was, in formats that write probes as turns."""
+
+
+@dataclass(slots=True)
+class Draft:
+    """A script as plain values in the own format, while a reader builds it."""
+
+    where: str
+    """The file, and the line where that is known."""
+    fields: dict[str, Any] = field(default_factory=dict)
+    findings: list[Finding] = field(default_factory=list)
+    probe_turns: dict[str, str] = field(default_factory=dict)
+
+    @property
+    def place(self) -> str:
+        name = self.fields.get("id")
+        return self.where if name is None else f"{self.where}: script {quoted(str(name))}"
+
+    def refuse(self, cause: str, part: str = "") -> NoReturn:
+        raise BadInputError(f"{self.place}{', ' if part else ''}{part}: {cause}")
+
+    def note(self, severity: Severity, rule: str, message: str, **place: Any) -> None:
+        self.findings.append(Finding(severity, rule, message=message, **place))
+
+    def mappings(self, value: object, key: str, part: str = "") -> list[dict[str, Any]]:
+        """`value`, which must be a list of mappings."""
+        if not isinstance(value, list):
+            self.refuse(f'"{key}" is missing' if value is None else f'"{key}" must be a list', part)
+        for number, item in enumerate(value, 1):
+            if not isinstance(item, dict):
+                self.refuse(f'item {number} of "{key}" must be a mapping of keys to values', part)
+        return value
+
+    def role(self, written: object, turn: str) -> str:
+        """The role that `written` means. An unknown one is a structure error; reading goes on."""
+        spelling = str(written or "")
+        if role := ROLES.get(spelling) or ROLES.get(keyword(spelling)):
+            return role
+        cause = f"unknown role {quoted(spelling, 20)}" if spelling else "the role is missing"
+        self.note(
+            "error", "known_roles", f"{cause} (known: system, user, assistant, tool)", turn=turn
+        )
+        return "user"
+
+    def script(self) -> Script:
+        return parse(Script, self.fields, self.place)
+
+
+def listed(value: object) -> list[Any]:
+    """A list, where one value may stand for a list of itself."""
+    if isinstance(value, list):
+        return value
+    return [] if value is None or value == "" else [value]
+
+
+def as_text(value: Any) -> Any:
+    """Spells a number or a truth value. Anything else is left for validation to judge."""
+    if isinstance(value, bool):
+        return json.dumps(value)
+    return str(value) if isinstance(value, int | float) else value
+
+
+def as_id(value: Any) -> Any:
+    """An id as text. Spreadsheets and pandas turn 12 into 12.0."""
+    text = as_text(value)
+    if not isinstance(text, str):
+        return text
+    whole = text.strip().removesuffix(".0")
+    return whole if whole.isdecimal() else text.strip() or None
+
+
+def as_flag(value: object) -> bool | None:
+    """Yes or no, in its usual spellings. None where it is neither."""
+    spelling = keyword(str(as_id(value) or "no"))
+    if spelling in ("true", "yes", "y", "1", "x", "keep", "wahr", "vrai", "verdadero"):
+        return True
+    no = ("false", "no", "n", "0", "drop", "falsch", "faux", "falso")
+    return False if spelling in no else None
+
+
+def as_json(value: object) -> str:
+    """A tool's arguments or result as text."""
+    return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)

@@ -1,0 +1,96 @@
+"""LoCoMo: long conversations between two people, over dated sessions, with photos."""
+
+import re
+from typing import Any
+
+from ctx_pipeline.scripts.quality.findings import quoted
+from ctx_pipeline.scripts.readers.draft import Draft, as_id, as_text, listed
+from ctx_pipeline.scripts.readers.errata import Errata
+from ctx_pipeline.scripts.readers.own import probe_fields
+
+_CATEGORIES = {
+    "1": "multi-hop",
+    "2": "temporal",
+    "3": "open-domain",
+    "4": "single-hop",
+    "5": "adversarial",
+}
+_SESSION = re.compile(r"session_(\d{1,9})(_date_time)?")
+_TURN_ID = re.compile(r"D:?0*(\d+):0*(\d+)", re.IGNORECASE)
+
+
+def read_locomo(record: dict[str, Any], where: str, errata: Errata | None) -> Draft:
+    """The first speaker takes the user's role. Both are shown by name."""
+    draft = Draft(where, {"id": as_id(record.get("sample_id"))})
+    turns = draft.fields["turns"] = _turns(draft, record["conversation"])
+    known = {str(turn["id"]) for turn in turns}
+    probes = draft.fields["probes"] = []
+    for index, written in enumerate(draft.mappings(record.get("qa"), "qa")):
+        entry = errata.apply(index, written) if errata else written
+        if entry is not None:
+            probes.append(_probe(draft, entry, f"qa{index}", known))
+    return draft
+
+
+def _turns(draft: Draft, conversation: dict[str, Any]) -> list[dict[str, Any]]:
+    sessions = {found[1] for key in conversation if (found := _SESSION.fullmatch(key))}
+    first_speaker = conversation.get("speaker_a")
+    turns: list[dict[str, Any]] = []
+    unused_dates = 0
+    for session in sorted(sessions, key=int):
+        key = f"session_{session}"
+        entries = draft.mappings(conversation.get(key) or [], key)
+        date = conversation.get(f"{key}_date_time")
+        unused_dates += not entries
+        for place, entry in enumerate(entries, 1):
+            name = as_id(entry.get("dia_id")) or f"D{session}:{place}"
+            text, speaker = as_text(entry.get("text")), entry.get("speaker")
+            if not isinstance(text, str) or not isinstance(speaker, str):
+                draft.refuse('a turn needs a "speaker" and a "text"', f"turn {name}")
+            if caption := entry.get("blip_caption"):
+                text = f"{text.strip()} [Shares an image: {caption}]".lstrip()
+            first_speaker = first_speaker or speaker
+            role = "user" if speaker.strip() == str(first_speaker).strip() else "assistant"
+            turns.append(
+                {"id": name, "role": role, "content": text, "speaker": speaker, "date": date}
+            )
+        if entries and not date:
+            message = f"{key} has no date"
+            draft.note("warning", "source_quirks", message, turn=str(turns[-len(entries)]["id"]))
+    if unused_dates:
+        draft.note("warning", "source_quirks", f"{unused_dates} session dates have no session")
+    return turns
+
+
+def _probe(draft: Draft, entry: dict[str, Any], name: str, known: set[str]) -> dict[str, Any]:
+    category = str(as_id(entry.get("category")) or "")
+    adversarial = category == "5" or "adversarial_answer" in entry
+    return probe_fields(
+        {
+            "id": name,
+            "question": entry.get("question"),
+            "gold": entry.get("answer"),
+            "abstain": adversarial and not listed(entry.get("answer")),
+            "evidence": _evidence(draft, listed(entry.get("evidence")), name, known),
+            "category": _CATEGORIES.get(category, category or None),
+        }
+    )
+
+
+def _evidence(draft: Draft, cited: list[Any], probe_id: str, known: set[str]) -> list[str]:
+    found: list[str] = []
+    for written in map(str, cited):
+        if written in known:
+            found.append(written)
+            continue
+        meant = [f"D{session}:{turn}" for session, turn in _TURN_ID.findall(written)]
+        usable = [turn for turn in meant if turn in known]
+        found += usable
+        if usable:
+            message = f"the evidence {quoted(written)} is read as {', '.join(usable)}"
+            draft.note("warning", "source_quirks", message, turn=usable[0], probe_id=probe_id)
+        if not meant or usable != meant:
+            lost = ", ".join(turn for turn in meant if turn not in known) or written
+            message = f"the evidence {quoted(lost)} names no turn, and is left out"
+            draft.note("warning", "dangling_evidence", message, probe_id=probe_id)
+    return list(dict.fromkeys(found))

@@ -1,0 +1,150 @@
+"""Probes in a side file: a CSV that can be reviewed in a spreadsheet, or JSON or YAML."""
+
+import json
+import re
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from ctx_pipeline.errors import BadInputError
+from ctx_pipeline.files.scalars import keyword
+from ctx_pipeline.files.spreadsheet import nearest_header, read_rows, write_csv
+from ctx_pipeline.files.text import first_text
+from ctx_pipeline.records import parse
+from ctx_pipeline.scripts.model import Probe
+from ctx_pipeline.scripts.quality.findings import quoted
+from ctx_pipeline.scripts.readers.chat import CONVERSATION_IDS
+from ctx_pipeline.scripts.readers.dates import shown_date
+from ctx_pipeline.scripts.readers.detect import named_syntax, syntax_of
+from ctx_pipeline.scripts.readers.draft import as_flag, as_id
+from ctx_pipeline.scripts.readers.own import probe_fields
+from ctx_pipeline.scripts.readers.records import json_entries, yaml_entries
+from ctx_pipeline.scripts.readers.turn_table import answers_in_cell
+from ctx_pipeline.scripts.writer import write_records
+
+COLUMNS = (
+    *("keep", "script_id", "probe_id", "question", "gold", "evidence", "after", "abstain"),
+    *("category", "date", "written_by", "facts", "factors", "source", "note"),
+)
+_ALIASES = {
+    **dict.fromkeys((*CONVERSATION_IDS, "conversation", "script"), "script_id"),
+    **dict.fromkeys(("gold_answer", "ground_truth", "answer", "answers"), "gold"),
+    **dict.fromkeys(("evidence_turn", "evidence_turns"), "evidence"),
+    "id": "probe_id",
+    "after_turn": "after",
+    "keep_drop": "keep",
+}
+
+
+@dataclass(frozen=True, slots=True)
+class ProbeRow:
+    """A probe for one script. `source` and `note` are only for whoever reviews the file."""
+
+    script_id: str
+    probe: Probe
+    keep: bool = True
+    source: str = ""
+    note: str = ""
+
+
+def write_probe_file(path: Path, rows: Iterable[ProbeRow]) -> None:
+    """Writes JSON, JSON Lines or YAML where the name says so, and otherwise CSV."""
+    if named_syntax(path) in ("json", "yaml"):
+        write_records(path, "probes", map(_record, rows))
+        return
+    import polars as pl
+
+    frame = pl.DataFrame(list(map(_cells, rows)), dict.fromkeys(COLUMNS, pl.String), orient="row")
+    write_csv(path, frame, byte_order_mark=True)
+
+
+def read_probe_file(path: Path) -> Iterator[tuple[str, ProbeRow]]:
+    """The rows to keep, each with its place. Ids that the file leaves out are empty."""
+    start = first_text(path)
+    header = nearest_header(start.split("\n"), ("question", "gold"), _ALIASES).cells
+    syntax = syntax_of(path, start, has_header="question" in map(keyword, header))
+    if syntax in ("json", "yaml"):
+        entries = (json_entries if syntax == "json" else yaml_entries)(path, "probes")
+        records = ((entry.where, entry.value) for entry in entries)
+    else:
+        records = (
+            (f"{path}: line {line}", _from_cells(cells, f"{path}: line {line}"))
+            for line, cells in read_rows(path, ("question", "gold"), COLUMNS, _ALIASES)
+        )
+    for where, record in records:
+        if not isinstance(record, dict):
+            raise BadInputError(f'{where}: a probe is a mapping with a "question" and its "gold"')
+        fields = {_ALIASES.get(key, key): value for key, value in record.items()}
+        keep = fields.pop("keep", None)
+        if keep not in (None, "") and not _flag(keep, "keep", where):
+            continue
+        for key in ("source", "note", "format_version"):
+            fields.pop(key, None)
+        script_id = str(as_id(fields.pop("script_id", None)) or "")
+        fields["id"] = fields.pop("probe_id", None)
+        yield where, ProbeRow(script_id, parse(Probe, {"id": ""} | probe_fields(fields), where))
+
+
+def _flag(value: object, column: str, where: str) -> bool:
+    # A cross may mean "this one" or "strike this out".
+    flag = None if column == "keep" and keyword(str(value)) == "x" else as_flag(value)
+    if flag is None:
+        words = "keep or drop" if column == "keep" else "yes or no"
+        raise BadInputError(f"{where}: {column} must be {words}, not {quoted(str(value))}")
+    return flag
+
+
+def _from_cells(cells: dict[str, str], where: str) -> dict[str, Any]:
+    record: dict[str, Any] = {column: cell for column, cell in cells.items() if cell}
+    record["gold"] = answers_in_cell(cells["gold"])
+    record["abstain"] = _flag(cells.get("abstain"), "abstain", where)
+    record["date"] = shown_date(cells.get("date"))
+    for column in record.keys() & {"evidence", "facts"}:
+        cell = cells[column]
+        record[column] = (
+            answers_in_cell(cell) if cell.startswith('["') else re.findall(r"[^\s,;|\[\]]+", cell)
+        )
+    if "factors" in record:
+        try:
+            record["factors"] = json.loads(cells["factors"])
+        except (ValueError, RecursionError):
+            raise BadInputError(f"{where}: factors must be a JSON object") from None
+    return record
+
+
+def _record(row: ProbeRow) -> dict[str, Any]:
+    review = {key: text for key, text in (("source", row.source), ("note", row.note)) if text}
+    probe = row.probe.model_dump(mode="json", exclude_defaults=True)
+    return {"keep": row.keep, "script_id": row.script_id} | probe | review
+
+
+def _cells(row: ProbeRow) -> list[str | None]:
+    probe = row.probe
+    plain_gold = " | ".join(probe.gold)
+    cells = {
+        "keep": "keep" if row.keep else "drop",
+        "script_id": row.script_id,
+        "probe_id": probe.id,
+        "question": probe.question,
+        "gold": plain_gold
+        if answers_in_cell(plain_gold) == list(probe.gold)
+        else json.dumps(probe.gold, ensure_ascii=False),
+        "evidence": _ids_in_cell(probe.evidence),
+        "after": probe.after,
+        "abstain": "yes" if probe.abstain else None,
+        "category": probe.category,
+        "date": probe.date,
+        "written_by": probe.written_by,
+        "facts": _ids_in_cell(probe.facts),
+        "factors": json.dumps(probe.factors, ensure_ascii=False) if probe.factors else None,
+        "source": row.source,
+        "note": row.note,
+    }
+    return [cells[column] or None for column in COLUMNS]
+
+
+def _ids_in_cell(ids: tuple[str, ...]) -> str:
+    # A spreadsheet would take "3,120" for a number, but leaves "3; 120" alone.
+    plain = not re.search(r"[\s,;|\[\]]", "".join(ids))
+    return "; ".join(ids) if plain else json.dumps(ids, ensure_ascii=False)

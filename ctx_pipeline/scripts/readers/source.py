@@ -1,0 +1,130 @@
+"""A dataset as the user names it, and the stream of scripts that it holds."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from itertools import chain, islice
+from pathlib import Path
+from typing import Any, Literal
+
+from pydantic import Field, field_validator
+
+from ctx_pipeline.errors import BadInputError
+from ctx_pipeline.records import Record
+from ctx_pipeline.scripts.quality.findings import Finding
+from ctx_pipeline.scripts.readers.detect import read_drafts
+from ctx_pipeline.scripts.readers.draft import Loaded, NotConversationsError, as_flag
+from ctx_pipeline.scripts.readers.errata import Errata
+from ctx_pipeline.scripts.readers.locate import Located, locate, resolve
+from ctx_pipeline.scripts.readers.side_probes import SideProbes
+from ctx_pipeline.scripts.redaction import Redaction, Redactor
+
+__all__ = ["DatasetSource", "Loaded", "read_scripts", "source_files"]
+
+
+class DatasetSource(Record):
+    """Where a dataset is, and how to read it."""
+
+    path: str = Field(min_length=1)
+    """A file, a folder, a glob, or `builtin:NAME`."""
+    name: str | None = None
+    """Names the dataset, in place of its scripts' domain or its file."""
+    probes: str | None = None
+    """A side file of probes to add."""
+    errata: str | None = None
+    """A file that lists LoCoMo's faulty questions."""
+    on_errata: Literal["exclude", "correct"] = "exclude"
+    """Whether to leave those questions out, or to take the corrected answer and evidence."""
+    redact: Redaction | None = None
+    """`true` replaces emails, phone and card numbers. A mapping can add `patterns`."""
+
+    @field_validator("redact", mode="before")
+    @classmethod
+    def _switch(cls, value: Any) -> Any:
+        flag = as_flag(value) if isinstance(value, bool | str) else None
+        return value if flag is None else (Redaction() if flag else None)
+
+
+def source_files(source: DatasetSource, base: Path) -> list[Path]:
+    """Every file whose bytes shape the scripts. None of them is read."""
+    side_files = _side_files(source, base)
+    for path in side_files:
+        if not path.is_file():
+            raise BadInputError(f"{path}: no such file")
+    return [file.path for file in _located(source, base, ()) if file.is_data] + side_files
+
+
+def read_scripts(source: DatasetSource, base: Path, more: Sequence[str] = ()) -> Iterator[Loaded]:
+    """Streams the scripts, with their side probes, already redacted.
+
+    `more` are further paths that share the source's options and side files.
+    """
+    errata = Errata(resolve(source.errata, base), source.on_errata) if source.errata else None
+    side = SideProbes(resolve(source.probes, base)) if source.probes else None
+    redactor = Redactor(source.redact) if source.redact else None
+    skipped: list[Finding] = []
+    # One script is held back, so that the last can carry what is known only at the end.
+    held = None
+    for file in _located(source, base, more):
+        try:
+            for loaded in _read_file(file, source, errata, _shown(file.path, base)):
+                if side:
+                    name = redactor.name(loaded.script.id) if redactor else loaded.script.id
+                    loaded = replace(loaded, script=side.add_to(loaded.script, name))
+                if held:
+                    yield held
+                held = redactor.redact(loaded) if redactor else loaded
+        except NotConversationsError as error:
+            if file.folder is None:
+                raise
+            cause = str(error).removeprefix(f"{file.path}: ")
+            shown = _shown(file.path, base)
+            skipped.append(Finding("warning", "unread_input", shown, message=f"skipped: {cause}"))
+    if held is None:
+        reasons = "".join(f"\n{finding}" for finding in skipped[:5])
+        raise BadInputError(f"{resolve(source.path, base)}: no file holds conversations{reasons}")
+    if side:
+        side.finish()
+    yield replace(held, findings=(*held.findings, *skipped, *(errata.finish() if errata else ())))
+
+
+def _side_files(source: DatasetSource, base: Path) -> list[Path]:
+    return [resolve(path, base) for path in (source.probes, source.errata) if path]
+
+
+def _located(source: DatasetSource, base: Path, more: Sequence[str]) -> list[Located]:
+    """Each file once, without the side files that a folder may also hold."""
+    side_files = {path.resolve() for path in _side_files(source, base)}
+    files: dict[Path, Located] = {}
+    for written in (source.path, *more):
+        for file in locate(written, base):
+            if file.path.resolve() not in side_files:
+                files.setdefault(file.path.resolve(), file)
+    return list(files.values())
+
+
+def _read_file(
+    file: Located, source: DatasetSource, errata: Errata | None, shown: str
+) -> Iterator[Loaded]:
+    if not file.is_data:
+        raise NotConversationsError(
+            f"{file.path}: in a folder, only JSON, YAML and CSV files are read; name it to read it"
+        )
+    drafts = read_drafts(file.path, errata)
+    first = list(islice(drafts, 2))
+    if not first:
+        raise NotConversationsError(f"{file.path}: the file holds no conversation")
+    alone = len(first) == 1
+    # Files of one conversation each make one dataset: apart, none could be tested for anything.
+    default_domain = (file.folder_name if alone else None) or file.name.rpartition("/")[2]
+    for number, draft in enumerate(chain(first, drafts), 1):
+        fields = draft.fields
+        if fields.get("id") is None:
+            fields["id"] = file.name if alone else f"{file.name}-{number}"
+        fields["domain"] = source.name or fields.get("domain") or default_domain
+        script = draft.script()
+        findings = (replace(found, file=shown, script_id=script.id) for found in draft.findings)
+        yield Loaded(script, shown, tuple(findings), draft.probe_turns)
+
+
+def _shown(path: Path, base: Path) -> str:
+    return str(path.relative_to(base) if path.is_relative_to(base) else path)
