@@ -1,5 +1,6 @@
 """Finds a model's files, and loads them quietly."""
 
+import os
 import threading
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
@@ -37,6 +38,9 @@ def loading(name: str) -> Iterator[str]:
     """Yields the folder of a whole model. A failure in the block becomes a FatalCallError."""
     folder = resolve(name, ("config.json", "tokenizer*", _WEIGHTS), _BESIDE_WEIGHTS)
     with _LOADING:
+        # Read when torch is imported. By default a waiting thread spins for milliseconds, which
+        # makes a step several times slower whenever anything else needs one of the cores.
+        os.environ.setdefault("GOMP_SPINCOUNT", "3000")
         from transformers.utils import logging
 
         logging.set_verbosity_error()
