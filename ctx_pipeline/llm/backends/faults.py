@@ -1,0 +1,101 @@
+"""Sorts what servers answer into: try again, this call failed, it overflowed, or stop the run."""
+
+import math
+import re
+import time
+from collections.abc import Mapping
+from dataclasses import dataclass
+from email.utils import parsedate_to_datetime
+from typing import Any
+
+from ctx_pipeline.llm.backends.protocol import TransientError
+from ctx_pipeline.llm.env import scrub
+from ctx_pipeline.llm.protocol import CallFailedError, ContextOverflowError, FatalCallError
+
+_MESSAGE_CHARS = 240
+_OVERFLOW = re.compile(
+    r"context_length_exceeded|prompt is too long|maximum context length|exceed_context_size_error"
+    r"|exceeds? (the )?(available |maximum |model's )?context|maximum model length"
+    r"|input token count.{0,30}exceeds the maximum|input is too long|request_too_large"
+)
+_QUOTA = re.compile(
+    r"insufficient_quota|spend(ing)?[_ ]limit|billing_hard_limit|billing_error|billing_not_active"
+    r"|credit balance is too low|reached your specified .{0,20}usage limits"
+)
+_BAD_KEY = re.compile(r"invalid_api_key|authentication_error|api key not valid")
+_NO_MODEL = re.compile(r"model_not_found|deploymentnotfound|invalid model|not a valid model")
+_STATUS_OF_KIND = {
+    "invalid_request_error": 400,
+    "permission_error": 403,
+    "not_found_error": 404,
+    "rate_limit_error": 429,
+    "rate_limit_exceeded": 429,
+}
+
+
+@dataclass(frozen=True, slots=True)
+class Refusal:
+    """An error from a server. `words` is its codes and message in lower case, for matching."""
+
+    status: int
+    message: str
+    words: str
+    retry_after_s: float | None = None
+
+    @classmethod
+    def read(cls, status: int, body: Any, headers: Mapping[str, str] | None = None) -> "Refusal":
+        """Reads an error body of any shape. Under status 200, the body says what it stands for."""
+        body = body[0] if isinstance(body, list) and body else body
+        error = body.get("error") or body if isinstance(body, dict) else body
+        if not isinstance(error, dict):
+            error = {"message": error}
+        message = str(error.get("message") or error.get("detail") or "")[:4000]
+        if message.lstrip().startswith("<"):
+            message = "an HTML page"
+        if status < 300:
+            code, kind = str(error.get("code")), str(error.get("type"))
+            named = _STATUS_OF_KIND.get(code) or _STATUS_OF_KIND.get(kind, 502)
+            status = int(code) if re.fullmatch(r"[45][0-9][0-9]", code) else named
+        labels = (str(error.get(name) or "") for name in ("type", "code", "param", "details"))
+        words = " ".join((*labels, message)).lower()
+        shown = " ".join(scrub(message).split())[:_MESSAGE_CHARS].rstrip(".")
+        return cls(status, shown, words, _retry_after_s(headers or {}))
+
+    @property
+    def overflowed(self) -> bool:
+        return self.status == 413 or _OVERFLOW.search(self.words) is not None
+
+    def error(self, model: str, endpoint: str, key_variable: str) -> Exception:
+        """The exception that this calls for."""
+        status, words = self.status, self.words
+        detail = f"HTTP {status}: {self.message}" if self.message else f"HTTP {status}"
+        if status == 402 or _QUOTA.search(words):
+            return FatalCallError(f"The quota or spend limit at {endpoint} is used up ({detail}).")
+        if status == 401 or _BAD_KEY.search(words):
+            return FatalCallError(f"{endpoint} wants a valid key in {key_variable} ({detail}).")
+        if status == 403:
+            return FatalCallError(f'{endpoint} denies access to "{model}" ({detail}).')
+        if status == 404 or _NO_MODEL.search(words):
+            return FatalCallError(f'{endpoint} does not know the model "{model}" ({detail}).')
+        if self.overflowed:
+            return ContextOverflowError(f'The request is too long for "{model}" ({detail}).')
+        if status == 429 and "request too large" in words:
+            return CallFailedError(f"The request is larger than the rate limit allows ({detail}).")
+        if status in (408, 409, 429) or status >= 500:
+            return TransientError(detail, status=status, retry_after_s=self.retry_after_s)
+        return CallFailedError(f"{endpoint} refused the request ({detail}).")
+
+
+def _retry_after_s(headers: Mapping[str, str]) -> float | None:
+    for name, unit in (("retry-after-ms", 0.001), ("retry-after", 1)):
+        value = headers.get(name, "")
+        try:
+            seconds = float(value) * unit
+        except ValueError:
+            try:
+                seconds = parsedate_to_datetime(value).timestamp() - time.time()
+            except ValueError:
+                continue
+        if math.isfinite(seconds):
+            return max(0.0, seconds)
+    return None

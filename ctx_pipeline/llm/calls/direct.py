@@ -1,0 +1,180 @@
+"""Takes one call from a miss of the cache to a stored reply, through the limits and retries."""
+
+import asyncio
+import contextlib
+import time
+import uuid
+from dataclasses import dataclass, replace
+
+from ctx_pipeline.errors import BadInputError, RunFailedError
+from ctx_pipeline.fingerprint import fingerprint
+from ctx_pipeline.llm.backends.protocol import Provider, TransientError
+from ctx_pipeline.llm.calls.breaker import Breaker
+from ctx_pipeline.llm.calls.flights import Flight, ends_the_run
+from ctx_pipeline.llm.calls.meter import Meter
+from ctx_pipeline.llm.calls.prefixes import Prefixes
+from ctx_pipeline.llm.calls.queue import Queue
+from ctx_pipeline.llm.calls.replies import pack, unpack
+from ctx_pipeline.llm.calls.retries import Retries
+from ctx_pipeline.llm.calls.shared import Shared
+from ctx_pipeline.llm.env import scrub
+from ctx_pipeline.llm.protocol import CallFailedError, Reply, Request
+from ctx_pipeline.llm.store.tickets import Entry, Lane
+
+_LEASE_POLL_S, _LONGEST_LEASE_POLL_S = 0.05, 0.5
+_PING = Request.of("ping", max_tokens=16)
+_PING_TIMEOUT_S = 15.0
+
+
+@dataclass(slots=True)
+class _Call:
+    key: str
+    request: Request
+    flight: Flight
+    worst_usd: float = 0.0
+    has_ticket: bool = False
+    owed_usd: float = 0.0
+    """What the current attempt may have cost, and the ledger does not hold yet."""
+    failures: int = 0
+    attempts: int = 0
+    successes_seen: int = 0
+
+
+class _LeasedElsewhereError(Exception):
+    """Another process is making this very call."""
+
+
+class DirectCalls:
+    """The calls of one model that are sent one by one."""
+
+    def __init__(self, shared: Shared, name: str, provider: Provider, meter: Meter) -> None:
+        settings = provider.settings
+        lane_name = None if provider.local else fingerprint(provider.endpoint, provider.model)
+        lane = Lane(lane_name, settings.concurrency, shared.holder.id, shared.policy)
+        self._shared, self._name, self._provider, self._meter = shared, name, provider, meter
+        self._settings = settings
+        self._queue = Queue(shared, name, lane, settings)
+        self._side_door = Queue(shared, name, replace(lane, name=None), settings)
+        # Only as many tickets as could be sent, so that no process can fill the queue for hours.
+        self._slots = asyncio.Semaphore(2**31 if provider.local else settings.concurrency)
+        self._breaker = Breaker(shared, f"{name} at {provider.endpoint}", self._ping)
+        self._retries = Retries(shared, name)
+        self._prefixes = Prefixes()
+
+    async def call(self, key: str, request: Request, flight: Flight) -> Reply:
+        """The reply, stored. It is marked as cached if another process made the call."""
+        call, lease_poll_s = _Call(key, request, flight), _LEASE_POLL_S
+        # A local model groups the requests of one prefix itself, and needs them all at once.
+        warmed = replace(request, shared_prefix=0) if self._provider.local else request
+        try:
+            while True:
+                try:
+                    async with self._prefixes.turn(warmed), self._slots:
+                        return await self._attempt(call)
+                except _LeasedElsewhereError:
+                    await asyncio.sleep(lease_poll_s)
+                    lease_poll_s = min(2 * lease_poll_s, _LONGEST_LEASE_POLL_S)
+                except TransientError as error:
+                    if call.attempts >= self._settings.max_attempts or not flight.waiters:
+                        raise CallFailedError(
+                            f"{self._name} gave no reply in {call.failures} attempts ({error})."
+                        ) from None
+                    await asyncio.sleep(self._retries.wait_s(error, call.failures))
+        finally:
+            if call.has_ticket:
+                await self._queue.leave(key, call.owed_usd, None)
+
+    async def close(self) -> None:
+        await self._breaker.close()
+        await self._queue.close()
+
+    async def _attempt(self, call: _Call) -> Reply:
+        request, meter = call.request, self._meter
+        await self._breaker.passage()
+        if self._shared.capped and not call.worst_usd:
+            call.worst_usd = meter.worst_cost(request)
+        tokens = meter.most_tokens(request) if self._settings.tokens_per_minute else 0
+        call.has_ticket = True
+        entry = await self._queue.enter(call.key, lambda: meter.reservation(call.worst_usd))
+        if isinstance(entry, bytes):
+            return unpack(entry)
+        if entry is Entry.LEASED_ELSEWHERE:
+            raise _LeasedElsewhereError
+        number = await self._queue.pace(tokens)
+        started = time.monotonic()
+        call.flight.on_the_wire = not self._provider.local
+        try:
+            reply = await self._send(call, self._settings.timeout_s)
+            self._breaker.succeeded()
+            if not self._provider.local:
+                meter.check_uncut(request, reply)
+            call.has_ticket = False
+            await self._queue.leave(call.key, call.owed_usd, pack(reply))
+        except TransientError as error:
+            self._count_failure(call, error, started)
+            if error.status == 429:
+                await self._queue.rejected(number)
+            owed_usd, call.owed_usd = call.owed_usd, 0.0
+            await self._queue.step_aside(call.key, owed_usd)
+            raise
+        except CallFailedError:
+            self._breaker.succeeded()
+            raise
+        except Exception as error:
+            # Before the slot is freed, or the next call would take it.
+            if ends_the_run(error):
+                self._shared.flights.stop(error)
+            raise
+        finally:
+            call.flight.on_the_wire = False
+        return replace(reply, retries=call.failures) if call.failures else reply
+
+    def _count_failure(self, call: _Call, error: TransientError, started: float) -> None:
+        breaker = self._breaker
+        # Being turned away while other calls get through is a wait in line, not an attempt.
+        in_line = error.status == 429 and call.failures and breaker.successes > call.successes_seen
+        call.attempts += not (breaker.open or in_line)
+        breaker.failed(error, started, failed_before=call.failures > 0)
+        call.failures += 1
+        call.successes_seen = breaker.successes
+
+    async def _send(self, call: _Call, timeout_s: float) -> Reply:
+        """A call that is cut off may still be billed, so it stays charged at its worst case."""
+        self._shared.flights.check()
+        call.owed_usd, started = call.worst_usd, time.monotonic()
+        self._breaker.in_flight += 1
+        try:
+            async with asyncio.timeout(None if self._provider.local else timeout_s):
+                reply = await self._provider.send(call.request)
+        except TimeoutError:
+            raise TransientError(f"no reply within timeout_s, {timeout_s:g} s") from None
+        except Exception as error:
+            call.owed_usd = 0.0
+            raise self._understood(error) from None
+        finally:
+            self._breaker.in_flight -= 1
+        reply = self._meter.priced(call.request, reply, time.monotonic() - started)
+        call.owed_usd = reply.cost_usd or 0.0
+        self._meter.learn(call.worst_usd, reply.cost_usd)
+        self._shared.stats.paid(reply.cost_usd)
+        return reply
+
+    def _understood(self, error: Exception) -> Exception:
+        """A plugin may raise anything."""
+        if isinstance(error, TransientError | CallFailedError | RunFailedError | BadInputError):
+            return error
+        cause = scrub(f"{type(error).__name__}: {error}")[:300]
+        if isinstance(error, ConnectionError):
+            return TransientError(cause)
+        return CallFailedError(f"{self._name} failed ({cause}).")
+
+    async def _ping(self) -> None:
+        """Passes the queue, whose slots may all be hanging, but not the cost caps."""
+        worst_usd = self._meter.worst_cost(_PING) if self._shared.capped else 0.0
+        call = _Call(uuid.uuid4().hex, _PING, Flight(), worst_usd)
+        try:
+            await self._side_door.enter(call.key, lambda: worst_usd)
+            with contextlib.suppress(CallFailedError):
+                await self._send(call, min(self._settings.timeout_s, _PING_TIMEOUT_S))
+        finally:
+            await self._side_door.leave(call.key, call.owed_usd, None)

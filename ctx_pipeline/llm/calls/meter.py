@@ -1,0 +1,110 @@
+"""Counts and prices one model's calls: the worst case before, and the true cost after."""
+
+import json
+import math
+from dataclasses import replace
+
+from ctx_pipeline.llm.prices import cost_usd
+from ctx_pipeline.llm.protocol import ContextOverflowError, Reply, Request, Usage
+from ctx_pipeline.llm.settings import ModelSettings
+from ctx_pipeline.llm.tokens import tokenizer_for
+
+_FRAMING_TOKENS = 8
+# Providers wrap tools and schemas in instructions of their own.
+_HIDDEN_INSTRUCTION_TOKENS = 700
+_OTHER_TOKENIZER_FACTOR = 1.5
+# A server that reports more than a token for every five bytes has cut no ordinary text by half.
+_BYTES_PER_TOKEN_WORTH_CHECKING = 5
+_SMALLEST_CUT_TOKENS = 64
+
+
+class Meter:
+    """Tokenizes only where a window, a cap, a token limit or an odd reply calls for it."""
+
+    def __init__(self, name: str, settings: ModelSettings) -> None:
+        self._name = name
+        self._settings = settings
+        self._surprise = 1.0
+
+    def cost(self, usage: Usage) -> float | None:
+        return cost_usd(self._name, self._settings, usage)
+
+    def most_tokens(self, request: Request) -> int:
+        """What a request takes from a limit on tokens per minute."""
+        return self._input_tokens(request) + self._output_cap(request)
+
+    def worst_cost(self, request: Request) -> float:
+        """With the whole output cap used, a denser tokenizer, and no help from a prompt cache."""
+        if not self.cost(Usage(1, 1)):
+            return 0.0
+        tokens = math.ceil(self._input_tokens(request) * _OTHER_TOKENIZER_FACTOR)
+        if request.tools or request.schema:
+            tokens += _HIDDEN_INSTRUCTION_TOKENS
+        usages = (Usage(tokens, self._output_cap(request), 0, written) for written in (0, tokens))
+        return max(self.cost(usage) or 0.0 for usage in usages)
+
+    def reservation(self, worst_cost: float) -> float:
+        """The worst cost, raised by as much as any call has exceeded its own."""
+        return worst_cost * self._surprise
+
+    def learn(self, worst_cost: float, cost: float | None) -> None:
+        """A proxy may add a prompt of its own, and a server may ignore the output cap."""
+        if worst_cost and cost:
+            self._surprise = max(self._surprise, cost / worst_cost)
+
+    def check_window(self, request: Request) -> None:
+        """Raises ContextOverflowError if the request cannot fit the window that the user stated."""
+        window = self._settings.context_window
+        if window is None:
+            return
+        room = window - self._output_cap(request)
+        framing = _FRAMING_TOKENS * (len(request.messages) + 1)
+        if _bytes(request) + framing > room and (tokens := self._input_tokens(request)) > room:
+            raise ContextOverflowError(
+                f"{tokens} tokens and a reply of {self._output_cap(request)} do not fit the "
+                f"window of {self._name}, which is {window}."
+            )
+
+    def check_uncut(self, request: Request, reply: Reply) -> None:
+        """Raises ContextOverflowError if the server read under half of the prompt."""
+        reported = reply.usage.input_tokens
+        if reported * _BYTES_PER_TOKEN_WORTH_CHECKING >= _bytes(request):
+            return
+        # A server may leave the tools out of its count.
+        sent = self._count(request.system, *(message.content for message in request.messages))
+        if sent >= _SMALLEST_CUT_TOKENS and reported * 2 < sent:
+            raise ContextOverflowError(
+                f"{self._name} read {reported} tokens of about {sent}, so its server cut the "
+                "prompt: raise the server's context length."
+            )
+
+    def priced(self, request: Request, reply: Reply, latency_s: float) -> Reply:
+        """The reply with its cost and latency, and a local count where the server gave none."""
+        usage = reply.usage
+        if not usage.input_tokens:
+            written = self._count(reply.text, *(use.arguments for use in reply.tool_uses))
+            usage = Usage(self._input_tokens(request), usage.output_tokens or written)
+        if reply.latency_s is not None:
+            latency_s = reply.latency_s
+        return replace(reply, usage=usage, cost_usd=self.cost(usage), latency_s=latency_s)
+
+    def _output_cap(self, request: Request) -> int:
+        return request.max_tokens + self._settings.reasoning_tokens
+
+    def _input_tokens(self, request: Request) -> int:
+        return self._count(*_texts(request)) + _FRAMING_TOKENS * (len(request.messages) + 1)
+
+    def _count(self, *texts: str) -> int:
+        count = tokenizer_for(self._name, self._settings).count
+        return sum(count(text) for text in texts if text)
+
+
+def _texts(request: Request) -> list[str]:
+    texts = [request.system, *(message.content for message in request.messages)]
+    texts += [use.name + use.arguments for m in request.messages for use in m.tool_uses]
+    texts += [json.dumps([t.name, t.description, t.parameters]) for t in request.tools]
+    return [*texts, json.dumps(request.schema)] if request.schema else texts
+
+
+def _bytes(request: Request) -> int:
+    return sum(len(t) if t.isascii() else len(t.encode(errors="replace")) for t in _texts(request))

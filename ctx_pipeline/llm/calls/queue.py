@@ -1,0 +1,115 @@
+"""Waits for a call's turn under one model's limits, which all processes share."""
+
+import asyncio
+import contextlib
+from collections.abc import Callable, Coroutine
+from typing import Any
+
+from ctx_pipeline.llm.calls.shared import Shared, call_owner
+from ctx_pipeline.llm.settings import ModelSettings
+from ctx_pipeline.llm.store import tickets
+from ctx_pipeline.llm.store.tickets import Entry, Lane
+
+_POLL_S = 0.01
+_MONEY_POLL_S = 0.05
+_REJECTIONS_IN_A_ROW = 3
+
+
+class Queue:
+    """This process's side of a lane."""
+
+    def __init__(self, shared: Shared, name: str, lane: Lane, settings: ModelSettings) -> None:
+        self._shared, self._db = shared, shared.db
+        self._name, self._lane, self._settings = name, lane, settings
+        self._waiting: dict[str, asyncio.Future[bool]] = {}
+        self._moved = asyncio.Event()
+        self._watcher: asyncio.Task[None] | None = None
+        self._money_turn = asyncio.Lock()
+        self._started = self._narrowed_at = 0
+        self._rejected: set[int] = set()
+
+    async def enter(self, key: str, reservation: Callable[[], float]) -> Entry | bytes:
+        """Returns GO once the call may be sent, LEASED_ELSEWHERE, or the reply if it is stored."""
+        while True:
+            async with self._money_turn if reservation() else contextlib.nullcontext():
+                while (entry := await self._ask(key, reservation())) is Entry.NO_MONEY_YET:
+                    await self._pause(_MONEY_POLL_S)
+            if entry is not Entry.QUEUED:
+                return entry
+            if await self._reach_front(key):
+                return Entry.GO
+
+    async def pace(self, tokens: int) -> int:
+        """Spreads calls evenly under the rate limits. Returns the call's number in this process."""
+        rpm, tpm = self._settings.requests_per_minute, self._settings.tokens_per_minute
+        share_s = max(60 / rpm if rpm else 0, 60 * tokens / tpm if tpm else 0)
+        if share_s and self._lane.name:
+            await asyncio.sleep(await self._db.commit(tickets.book, self._lane, share_s))
+        self._started += 1
+        return self._started
+
+    async def rejected(self, number: int) -> None:
+        """Notes a 429, and lowers the concurrency if it looks like the cause.
+
+        An overloaded server rejects calls that started one after another. Backing off for scattered
+        rejections too would slow the run without making them any rarer.
+        """
+        if number <= self._narrowed_at:
+            return
+        self._rejected.add(number)
+        firsts = range(number - _REJECTIONS_IN_A_ROW + 1, number + 1)
+        if any(self._rejected.issuperset(range(n, n + _REJECTIONS_IN_A_ROW)) for n in firsts):
+            self._narrowed_at = self._started
+            self._rejected.clear()
+            width = await self._db.commit(tickets.narrow, self._lane)
+            self._shared.say_once(
+                f"{self._name} is rate limited, so it gets {width} calls at once for now."
+            )
+
+    async def step_aside(self, key: str, spent_usd: float) -> None:
+        """Frees the place and the money of a failed attempt."""
+        await self._move(self._db.commit(tickets.step_aside, self._lane, key, spent_usd))
+
+    async def leave(self, key: str, spent_usd: float, reply: bytes | None) -> None:
+        """Ends a call, with or without a reply to store."""
+        await self._move(self._db.commit(tickets.leave, self._lane, key, spent_usd, reply))
+
+    async def close(self) -> None:
+        if self._watcher is not None:
+            self._watcher.cancel()
+            await asyncio.wait([self._watcher])
+
+    async def _ask(self, key: str, reserved_usd: float) -> Entry | bytes:
+        return await self._db.commit(tickets.enter, self._lane, key, reserved_usd, call_owner.get())
+
+    async def _move(self, change: Coroutine[Any, Any, None]) -> None:
+        await change
+        self._moved.set()
+
+    async def _pause(self, seconds: float) -> None:
+        """Ends early when a call of this process leaves. Other processes can only be polled."""
+        self._moved.clear()
+        with contextlib.suppress(TimeoutError):
+            async with asyncio.timeout(seconds):
+                await self._moved.wait()
+
+    async def _reach_front(self, key: str) -> bool:
+        """False if the ticket was lost, because this process was taken for dead."""
+        self._waiting[key] = asyncio.get_running_loop().create_future()
+        if self._watcher is None or self._watcher.done():
+            self._watcher = asyncio.create_task(self._watch())
+        try:
+            return await self._waiting[key]
+        finally:
+            del self._waiting[key]
+
+    async def _watch(self) -> None:
+        try:
+            while waiting := dict(self._waiting):
+                may_go = await self._db.fetch(tickets.positions, self._lane)
+                for key, turn in waiting.items():
+                    if may_go.get(key, True) and not turn.done():
+                        turn.set_result(key in may_go)
+                await self._pause(_POLL_S)
+        except Exception as error:
+            self._shared.flights.stop(error)

@@ -1,0 +1,55 @@
+"""Reads `.env`, and keeps keys out of every message."""
+
+import codecs
+import io
+import os
+import re
+from pathlib import Path
+
+from ctx_pipeline.errors import BadInputError
+
+_SECRET_NAME = re.compile(r"(KEY|TOKEN|SECRET|PASSWORD)$", re.IGNORECASE)
+_KEY_SHAPED = re.compile(r"\bsk-[\w*-]{8,}|(?<=Bearer )[\w.~+/=-]{8,}")
+_URL_CREDENTIALS = re.compile(r"(?<=://)[^/\s]+(?=@)")
+# Placeholders such as "none" or "ollama" are ordinary words, which must stay readable.
+_SHORTEST_SECRET = 8
+_HIDDEN = "[hidden]"
+_keys_in_use: set[str] = set()
+
+
+def load_env(folder: Path) -> None:
+    """Sets the variables of `folder/.env` that are not set already."""
+    path = folder / ".env"
+    if not path.is_file():
+        return
+    from dotenv import dotenv_values
+
+    try:
+        content = path.read_bytes()
+        wide = content.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
+        text = content.decode("utf-16" if wide else "utf-8-sig", errors="replace")
+    except OSError as error:
+        raise BadInputError(f"{path}: cannot be read ({error.strerror})") from None
+    if "\0" in text:
+        raise BadInputError(f"{path}: is not text; save it as UTF-8")
+    for name, value in dotenv_values(stream=io.StringIO(text)).items():
+        if value and not os.environ.get(name):
+            os.environ[name] = value
+
+
+def read_key(*variables: str) -> str | None:
+    """The first of these variables that is set. `scrub` hides it from then on."""
+    for variable in variables:
+        if key := os.environ.get(variable, "").strip():
+            _keys_in_use.add(key)
+            return key
+    return None
+
+
+def scrub(text: str) -> str:
+    """Hides keys, tokens and the credentials of URLs."""
+    secrets = {value.strip() for name, value in os.environ.items() if _SECRET_NAME.search(name)}
+    for secret in sorted(secrets | _keys_in_use, key=len, reverse=True):
+        if len(secret) >= _SHORTEST_SECRET:
+            text = text.replace(secret, _HIDDEN)
+    return _URL_CREDENTIALS.sub(_HIDDEN, _KEY_SHAPED.sub(_HIDDEN, text))

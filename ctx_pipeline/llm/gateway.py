@@ -1,0 +1,101 @@
+"""The one way to every model: cached, shared, retried, limited and capped."""
+
+import contextlib
+from collections.abc import Callable, Mapping
+from types import MappingProxyType, TracebackType
+from typing import Self
+
+from ctx_pipeline.errors import RunFailedError
+from ctx_pipeline.llm.calls.encoders import CachedEmbedder, CachedReranker
+from ctx_pipeline.llm.calls.model import Route, RoutedModel
+from ctx_pipeline.llm.calls.shared import Shared, Stats, call_owner
+from ctx_pipeline.llm.protocol import Embedder, Model, Reply, Request, Reranker
+from ctx_pipeline.llm.settings import CallPolicy, ModelSettings
+
+__all__ = ["Gateway", "Stats", "call_owner"]
+
+_GRACE_S, _GRACE_AFTER_FATAL_S = 60.0, 3.0
+
+
+class Gateway:
+    """An async context manager for one event loop. Opening it loads and contacts nothing.
+
+    Leaving it waits for the replies that are being paid for, unless the cause is Ctrl-C.
+    """
+
+    def __init__(
+        self,
+        policy: CallPolicy,
+        settings: Mapping[str, ModelSettings] = MappingProxyType({}),
+        *,
+        on_event: Callable[[str], None] | None = None,
+    ) -> None:
+        self._shared = Shared(policy, on_event)
+        self._settings = settings
+        self._routes: dict[tuple[str, ModelSettings | None], Route] = {}
+        self._embedders: dict[str, CachedEmbedder] = {}
+        self._rerankers: dict[str, CachedReranker] = {}
+
+    async def __aenter__(self) -> Self:
+        return self
+
+    async def __aexit__(
+        self, kind: type[BaseException] | None, error: BaseException | None, _: TracebackType | None
+    ) -> None:
+        shared = self._shared
+        grace_s = _GRACE_S if shared.flights.fatal is None else _GRACE_AFTER_FATAL_S
+        async with contextlib.AsyncExitStack() as closing:
+            closing.callback(shared.db.close)
+            closing.push_async_callback(self._unregister)
+            for parts in (self._routes, self._embedders, self._rerankers):
+                for part in parts.values():
+                    closing.push_async_callback(part.close)
+            interrupted = error is not None and not isinstance(error, Exception)
+            await shared.flights.land(0 if interrupted else grace_s)
+
+    @property
+    def stats(self) -> Stats:
+        """The calls so far."""
+        return self._shared.stats
+
+    def model(
+        self, name: str, settings: ModelSettings | None = None, *, direct: bool = False
+    ) -> Model:
+        """The model `PROVIDER/NAME`. With `direct`, its calls never wait for a batch.
+
+        What `settings` states is laid over the gateway's own settings for that name.
+        """
+        route = self._route(name, settings)
+        route.check_price()
+        return RoutedModel(route, batched=self._shared.policy.mode == "batch" and not direct)
+
+    def embedder(self, name: str) -> Embedder:
+        """An embedding model, by its hub name or folder."""
+        if name not in self._embedders:
+            self._embedders[name] = CachedEmbedder(self._shared, name)
+        return self._embedders[name]
+
+    def reranker(self, name: str) -> Reranker:
+        """A cross-encoder, by its hub name or folder."""
+        if name not in self._rerankers:
+            self._rerankers[name] = CachedReranker(self._shared, name)
+        return self._rerankers[name]
+
+    async def peek(self, name: str, request: Request) -> Reply | None:
+        """The stored reply to a request. It makes no call and counts nothing."""
+        return await self._route(name).peek(request)
+
+    def _route(self, name: str, overlay: ModelSettings | None = None) -> Route:
+        if (name, overlay) not in self._routes:
+            settings = self._settings.get(name) or ModelSettings()
+            if overlay is not None:
+                stated = {field: getattr(overlay, field) for field in overlay.model_fields_set}
+                settings = settings.model_copy(update=stated)
+            self._routes[name, overlay] = Route(self._shared, name, settings)
+        return self._routes[name, overlay]
+
+    async def _unregister(self) -> None:
+        # If the store is failing, whoever next uses it frees what this gateway held.
+        if self._shared.holder.started:
+            with contextlib.suppress(RunFailedError):
+                await self._shared.db.fetch(self._shared.holder.stop)

@@ -1,0 +1,61 @@
+"""Money spent, by run and by day, and the caps on it."""
+
+from ctx_pipeline.llm.protocol import CostCapError
+from ctx_pipeline.llm.settings import CallPolicy
+from ctx_pipeline.llm.store.database import Database
+
+_DAY_S = 86_400
+_ROUNDING_USD = 1e-12
+
+
+def charge(db: Database, run_id: str, usd: float, at: float | None = None) -> None:
+    """Adds to a run's spend on the UTC day of `at`, by default today."""
+    if usd:
+        db.execute(
+            "INSERT INTO spend VALUES (?, ?, ?) "
+            "ON CONFLICT (run_id, day) DO UPDATE SET usd = spend.usd + excluded.usd",
+            run_id,
+            int((at or db.now) // _DAY_S),
+            usd,
+        )
+
+
+def room_usd(db: Database, policy: CallPolicy, needed_usd: float) -> float:
+    """What may be reserved now. It can be less than is needed, until calls in flight settle.
+
+    Raises CostCapError where waiting for them would not help.
+    """
+    room, day = float("inf"), int(db.now // _DAY_S)
+    if not needed_usd:
+        return room
+    if policy.max_cost_usd is not None:
+        spent, held = _totals(db, "run_id = ?", "run_id = ?", "run_id = ?", *[policy.run_id] * 3)
+        room = _room("cost cap", policy.max_cost_usd, spent, held, needed_usd)
+    if policy.daily_cost_usd is not None:
+        spent, held = _totals(db, "day = ?", "TRUE", "created_at >= ?", day, day * _DAY_S)
+        room = min(room, _room("daily cap", policy.daily_cost_usd, spent, held, needed_usd))
+    return room
+
+
+def _totals(
+    db: Database, spend: str, tickets: str, batches: str, *values: object
+) -> tuple[float, float]:
+    # A batch is charged in full when it is submitted, since it outlives the process that sent it.
+    # While somebody waits for it, part of that may still come back.
+    charged, reserved, returnable = db.one(
+        f"SELECT (SELECT COALESCE(SUM(usd), 0) FROM spend WHERE {spend}), "
+        f"(SELECT COALESCE(SUM(reserved_usd), 0) FROM tickets WHERE {tickets}), "
+        f"(SELECT COALESCE(SUM(reserved_usd), 0) FROM batches JOIN holders USING (holder) "
+        f"WHERE {batches})",
+        *values,
+    )
+    return charged - returnable, reserved + returnable
+
+
+def _room(name: str, cap: float, spent: float, held: float, needed: float) -> float:
+    if spent + needed > cap + _ROUNDING_USD:
+        raise CostCapError(
+            f"Stopped before the {name} of ${cap:g}: ${max(spent, 0):.4f} is spent, "
+            f"and the next call could cost ${needed:.4f}."
+        )
+    return cap + _ROUNDING_USD - spent - held

@@ -1,0 +1,87 @@
+"""Counts and cuts text with a tiktoken encoding or a `tokenizer.json`."""
+
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+_FIRST_WINDOW_CHARS_PER_TOKEN = 8
+
+
+class _Cutter:
+    """Cuts between tokens, reading only as much of a long text as it needs."""
+
+    name: str
+
+    def count(self, text: str) -> int:
+        raise NotImplementedError
+
+    def starts(self, text: str) -> list[int]:
+        """The character at which each token starts."""
+        raise NotImplementedError
+
+    def head(self, text: str, tokens: int) -> str:
+        window, starts = self._window(lambda size: text[:size], len(text), tokens)
+        if len(starts) <= tokens:
+            return text
+        # A piece can count differently once it stands alone, so each cut is counted again.
+        pieces = (window[:start] for start in reversed(starts[1 : max(tokens, 0) + 1]))
+        return next((piece for piece in pieces if self.count(piece) <= tokens), "")
+
+    def tail(self, text: str, tokens: int) -> str:
+        window, starts = self._window(lambda size: text[-size:], len(text), tokens)
+        if len(starts) <= tokens:
+            return text
+        pieces = (window[start:] for start in starts[len(starts) - tokens :])
+        return next((piece for piece in pieces if self.count(piece) <= tokens), "")
+
+    def _window(self, cut: Callable[[int], str], length: int, tokens: int) -> tuple[str, list[int]]:
+        spare = 16
+        size = (max(tokens, 0) + spare) * _FIRST_WINDOW_CHARS_PER_TOKEN
+        while True:
+            window = cut(size)
+            starts = self.starts(window)
+            if size >= length or len(starts) > tokens + spare:
+                return window, starts
+            size *= 2
+
+
+class TiktokenTokenizer(_Cutter):
+    """An encoding of tiktoken. Text that spells a special token is ordinary text."""
+
+    def __init__(self, encoding: Any) -> None:
+        self.name = f"tiktoken/{encoding.name}"
+        self._encoding = encoding
+
+    def count(self, text: str) -> int:
+        return len(self._encoding.encode_ordinary(_encodable(text)))
+
+    def starts(self, text: str) -> list[int]:
+        tokens = self._encoding.encode_ordinary(_encodable(text))
+        return self._encoding.decode_with_offsets(tokens)[1]
+
+
+class FileTokenizer(_Cutter):
+    """A `tokenizer.json`, without the padding and truncation that some of them set."""
+
+    def __init__(self, name: str, file: Path) -> None:
+        from tokenizers import Tokenizer
+
+        self.name = name
+        self._tokenizer = Tokenizer.from_file(str(file))
+        self._tokenizer.no_padding()
+        self._tokenizer.no_truncation()
+        self._tokenizer.encode_special_tokens = True
+
+    def count(self, text: str) -> int:
+        encode = self._tokenizer.encode_batch_fast
+        return len(encode([_encodable(text)], add_special_tokens=False)[0])
+
+    def starts(self, text: str) -> list[int]:
+        encoding = self._tokenizer.encode(_encodable(text), add_special_tokens=False)
+        # Offsets may be trimmed of a token's leading space, so a token starts where the last ended.
+        ends = [0, *(end for _, end in encoding.offsets)]
+        return [min(start, end) for (start, _), end in zip(encoding.offsets, ends, strict=False)]
+
+
+def _encodable(text: str) -> str:
+    return text if text.isascii() else text.encode(errors="replace").decode()

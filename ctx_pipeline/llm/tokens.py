@@ -1,0 +1,171 @@
+"""Chooses the tokenizer that counts a model's tokens, without ever hanging on the network."""
+
+import contextlib
+import functools
+import json
+import os
+import threading
+from collections.abc import Callable
+from concurrent.futures import Future
+from pathlib import Path
+from typing import Any, TypeVar
+
+from ctx_pipeline.errors import BadInputError, RunFailedError
+from ctx_pipeline.files.atomic import write_atomically
+from ctx_pipeline.home import ctx_home
+from ctx_pipeline.llm.protocol import Tokenizer
+from ctx_pipeline.llm.providers import make_provider
+from ctx_pipeline.llm.settings import ModelSettings
+from ctx_pipeline.llm.tokenizing import FileTokenizer, TiktokenTokenizer
+
+FALLBACK = "HuggingFaceTB/SmolLM2-360M-Instruct"
+_DEFAULT_ENCODING = "o200k_base"
+_FORMAT_VERSION = 1
+_SILENCE_S, _VOCABULARY_S, _HUB_S = 3.0, 20.0, 60.0
+_lock = threading.Lock()
+_T = TypeVar("_T")
+
+
+def tokenizer_for(name: str, settings: ModelSettings) -> Tokenizer:
+    """The stated tokenizer, else a local model's own, else tiktoken's or its offline fallback."""
+    provider = make_provider(name, settings)
+    with _lock:
+        if settings.tokenizer is not None:
+            return _stated(settings.tokenizer)
+        if name.startswith("local/"):
+            return _from_file(provider.model)
+        return _encoding_or_fallback(_encoding_name(provider.model), ctx_home())
+
+
+def _stated(tokenizer: str) -> Tokenizer:
+    import tiktoken
+
+    encoding = tokenizer.removeprefix("tiktoken/")
+    if encoding not in tiktoken.list_encoding_names():
+        return _from_file(tokenizer)
+    found = _from_tiktoken(encoding)
+    if found is None:
+        raise RunFailedError(
+            f'The vocabulary of "{encoding}" cannot be downloaded: put it in TIKTOKEN_CACHE_DIR.'
+        )
+    return found
+
+
+@functools.cache
+def _encoding_name(model: str) -> str:
+    import tiktoken
+
+    try:
+        return tiktoken.encoding_name_for_model(model)
+    except KeyError:
+        return _DEFAULT_ENCODING
+
+
+@functools.cache
+def _encoding_or_fallback(encoding: str, home: Path) -> Tokenizer:
+    """A fallback is remembered: another tokenizer would move every budget, and so every prompt."""
+    record = home / "tokenizers" / f"{encoding}.fallback.json"
+    if remembered := _remembered(record):
+        return _from_file(remembered)
+    if found := _from_tiktoken(encoding):
+        return found
+    try:
+        fallback = _from_file(FALLBACK)
+    except (BadInputError, RunFailedError):
+        raise RunFailedError(
+            f'Neither the vocabulary "{encoding}" nor "{FALLBACK}" can be downloaded: set '
+            "TIKTOKEN_CACHE_DIR, or give the model a `tokenizer` folder that holds tokenizer.json."
+        ) from None
+    with contextlib.suppress(OSError):
+        write_atomically(record, json.dumps({"format_version": _FORMAT_VERSION, "use": FALLBACK}))
+    return fallback
+
+
+def _remembered(record: Path) -> str | None:
+    try:
+        content = json.loads(record.read_bytes())
+        if content["format_version"] > _FORMAT_VERSION:
+            raise BadInputError(f"{record}: a newer ctx-pipeline wrote this; upgrade, or delete it")
+        return str(content["use"])
+    except (OSError, ValueError, LookupError, TypeError):
+        return None
+
+
+def _from_tiktoken(encoding: str) -> Tokenizer | None:
+    import tiktoken
+    import tiktoken.load
+
+    # tiktoken's own download has no timeout, and it offers no hook but this function.
+    loader: Any = tiktoken.load
+    original, loader.read_file = loader.read_file, _vocabulary
+    try:
+        return TiktokenTokenizer(tiktoken.get_encoding(encoding))
+    except (OSError, ValueError):
+        return None
+    finally:
+        loader.read_file = original
+
+
+def _vocabulary(url: str) -> bytes:
+    """Keeps a copy, since tiktoken's cache is a temporary folder."""
+    copy = ctx_home() / "tokenizers" / url.rpartition("/")[2]
+    if copy.is_file():
+        return copy.read_bytes()
+    if os.environ.get("CTX_TIKTOKEN_DOWNLOAD") == "0":
+        raise OSError("downloads are switched off")
+    content = _within(_VOCABULARY_S, lambda: _download(url))
+    # A captive portal answers any request with its own page.
+    if not content.lstrip().startswith(b"<"):
+        with contextlib.suppress(OSError):
+            write_atomically(copy, content)
+    return content
+
+
+def _download(url: str) -> bytes:
+    import requests
+
+    response = requests.get(url, timeout=_SILENCE_S)
+    response.raise_for_status()
+    return response.content
+
+
+def _from_file(name: str) -> Tokenizer:
+    place = Path(name).expanduser()
+    file = place if place.is_file() else place / "tokenizer.json"
+    if not place.exists():
+        file = _from_hub(name) / "tokenizer.json"
+    if not file.is_file():
+        raise BadInputError(f"{name}: holds no tokenizer.json; give the model a `tokenizer`")
+    return _read(name, file.absolute(), file.stat().st_mtime_ns)
+
+
+@functools.cache
+def _from_hub(name: str) -> Path:
+    from ctx_pipeline.llm.local.hub import resolve
+
+    try:
+        return _within(_HUB_S, lambda: resolve(name, ["tokenizer.json"]))
+    except TimeoutError:
+        raise RunFailedError(f'The hub did not send the tokenizer of "{name}" in time.') from None
+
+
+@functools.cache
+def _read(name: str, file: Path, _changed_at: int) -> Tokenizer:
+    try:
+        return FileTokenizer(name, file)
+    except Exception as error:
+        raise BadInputError(f"{file}: is not a tokenizer ({error})") from None
+
+
+def _within(seconds: float, work: Callable[[], _T]) -> _T:
+    """Raises TimeoutError at the deadline. A daemon thread, as a stuck look-up cannot be ended."""
+    outcome: Future[_T] = Future()
+
+    def run() -> None:
+        try:
+            outcome.set_result(work())
+        except Exception as error:
+            outcome.set_exception(error)
+
+    threading.Thread(target=run, daemon=True).start()
+    return outcome.result(seconds)
