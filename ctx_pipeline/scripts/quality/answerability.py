@@ -80,7 +80,8 @@ def _support(
     evidence = sum({1 << piece.turn for piece in placed.evidence})
     if evidence and not unstated:
         told = frozenset().union(*answers)
-        if told & index.in_labels or index.holding_any(told) & evidence:
+        yes_or_no = len(answers) < len(wording.golds)
+        if yes_or_no or told & index.in_labels or index.holding_any(told) & evidence:
             return 1.0
     before = (1 << placed.turns_seen) - 1
     return max(

@@ -39,5 +39,5 @@ def printable(text: str) -> str:
 
 def quoted(text: str, longest: int = 60) -> str:
     """The start of a text, on one line and in quotes."""
-    line = " ".join(text[: longest * 4].split())
+    line = printable(" ".join(text[: longest * 4].split()))
     return f'"{line}"' if len(line) <= longest else f'"{line[: longest - 3]}..."'

@@ -124,7 +124,7 @@ def _validate(
 @cache
 def _batch_definition() -> Any:
     os.environ["GX_ANALYTICS_ENABLED"] = "false"
-    # The import makes millions of objects that stay, which the collector would scan again and again.
+    # The import makes many objects that stay, which the collector would scan over and over.
     collecting = gc.isenabled()
     gc.disable()
     try:

@@ -81,7 +81,7 @@ def measure_length(
             if tokens > budget:
                 return Measure("fits_budget", tokens - budget, at_turn(loaded), "")
     message = (
-        f"the whole conversation ({tokens:,} tokens) fits the budget of {budget:,}, "
+        f"the whole conversation (about {tokens:,} tokens) fits the budget of {budget:,}, "
         "so strategies cannot differ"
     )
     last = loaded.script.turns[-1].id if loaded.script.turns else None

@@ -1,0 +1,98 @@
+"""`ctx-pipeline check`: reads datasets, and says whether they can measure anything."""
+
+import json
+import sys
+from collections import Counter
+from collections.abc import Callable, Iterator
+from dataclasses import asdict
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from ctx_pipeline.errors import RunFailedError
+from ctx_pipeline.records import parse
+from ctx_pipeline.scripts.quality.findings import Finding, printable
+from ctx_pipeline.scripts.quality.inspection import Inspection
+from ctx_pipeline.scripts.readers.source import DatasetSource, read_scripts
+from ctx_pipeline.scripts.redaction import Redaction
+
+_SHOWN = {"error": 20, "warning": 3}
+
+
+def command(
+    paths: Annotated[
+        list[str], typer.Argument(metavar="PATH...", help="Files, folders, globs or builtin:NAME.")
+    ],
+    as_json: Annotated[bool, typer.Option("--json", help="Print every finding, as JSON.")] = False,
+    show_all: Annotated[bool, typer.Option("--all", help="Do not fold repeated findings.")] = False,
+    budget: Annotated[int, typer.Option(min=1, help="The budget to outgrow, in tokens.")] = 1200,
+    model: Annotated[
+        str | None, typer.Option(help="Count with this model's tokenizer, rather than estimate.")
+    ] = None,
+    inject_facts: Annotated[
+        bool, typer.Option(help="Append each planted fact that its turn does not state.")
+    ] = True,
+    probes: Annotated[str | None, typer.Option(metavar="FILE", help="Probes to add.")] = None,
+    errata: Annotated[
+        str | None, typer.Option(metavar="FILE", help="A list of LoCoMo's faulty questions.")
+    ] = None,
+    on_errata: Annotated[str, typer.Option(help="exclude or correct them.")] = "exclude",
+    redact: Annotated[
+        bool, typer.Option("--redact", help="Replace emails, phone and card numbers first.")
+    ] = False,
+    redact_pattern: Annotated[
+        list[str] | None, typer.Option(metavar="[NAME=]REGEX", help="Also replace this.")
+    ] = None,
+) -> None:
+    """Read datasets and check that they can measure something. No model is called."""
+    options = {"path": paths[0], "probes": probes, "errata": errata, "on_errata": on_errata}
+    redaction = Redaction.from_flags(redact, redact_pattern or ())
+    source = parse(DatasetSource, options | {"redact": redaction}, "check")
+    inspection = Inspection(inject_facts, budget, _counter(model))
+    totals: Counter[str] = Counter()
+    for loaded in read_scripts(source, Path(), paths[1:]):
+        inspection.add(loaded)
+        totals.update(scripts=1, turns=len(loaded.script.turns), probes=len(loaded.script.probes))
+        if totals["scripts"] % 100 == 0 and sys.stderr.isatty():
+            print(f"{totals['scripts']:,} scripts read", end="\r", file=sys.stderr)
+    errors, warnings = (result.findings for result in inspection.finish())
+
+    if as_json:
+        found = {"errors": list(map(asdict, errors)), "warnings": list(map(asdict, warnings))}
+        print(json.dumps(dict(totals) | found, indent=2))
+    else:
+        counts = dict(totals) | {"errors": len(errors), "warnings": len(warnings)}
+        summary = ", ".join(
+            f"{count:,} {noun[:-1] if count == 1 else noun}" for noun, count in counts.items()
+        )
+        encoding = sys.stdout.encoding or "utf-8"
+        for line in [*_grouped([*errors, *warnings], show_all), summary]:
+            print(line.encode(encoding, "backslashreplace").decode(encoding))
+    if errors:
+        raise RunFailedError(f"the structure check failed: {errors[0]}")
+
+
+def _counter(model: str | None) -> Callable[[str], int]:
+    """Four bytes to a token needs no download, and errs only where the budget is nearly met."""
+    if model is None:
+        return lambda text: len(text.encode()) // 4 + 1
+    from ctx_pipeline.llm.settings import ModelSettings
+    from ctx_pipeline.llm.tokens import tokenizer_for
+
+    return tokenizer_for(model, ModelSettings()).count
+
+
+def _grouped(findings: list[Finding], show_all: bool) -> Iterator[str]:
+    groups: dict[tuple[str, str], list[Finding]] = {}
+    for finding in findings:
+        groups.setdefault((finding.severity, finding.rule), []).append(finding)
+    for (severity, rule), group in groups.items():
+        shown = group if show_all else group[: _SHOWN[severity]]
+        yield f"{severity}: {rule} ({len(group):,})"
+        yield from (f"  {finding}" for finding in shown)
+        if folded := Counter(finding.file for finding in group[len(shown) :]):
+            places = [f"{count:,} more in {file}" for file, count in folded.most_common(4)]
+            elsewhere = ", and others" if len(folded) > 4 else ""
+            yield printable(f"  ... and {', '.join(places)}{elsewhere} (--all lists them)")
+        yield ""
