@@ -49,7 +49,7 @@ def recommend(
     rows = {row["strategy"]: row for row in pooled.iter_rows(named=True)}
     barred = {name: why for name, row in rows.items() if (why := _bar(row, metric, settings))}
     eligible = [row for name, row in rows.items() if name not in barred]
-    column = _cost_column(eligible)
+    column = cost_column(eligible)
     eligible.sort(
         key=lambda row: (
             row[column] if column else 0,
@@ -99,7 +99,8 @@ def _bar(row: _Row, metric: str, settings: AnalysisSettings) -> str | None:
     return None
 
 
-def _cost_column(rows: list[_Row]) -> CostColumn | None:
+def cost_column(rows: list[_Row]) -> CostColumn | None:
+    """The best measure of cost that all these rows of the efficiency table have."""
     columns: tuple[CostColumn, ...] = (
         "projected_cost_usd",
         "projected_tokens",

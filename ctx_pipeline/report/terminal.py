@@ -3,6 +3,7 @@
 import textwrap
 from collections.abc import Iterable
 
+from ctx_pipeline.analysis.gate import GateResult
 from ctx_pipeline.report.cautions import cautions
 from ctx_pipeline.report.findings import comparisons, headline, qualifications, scope
 from ctx_pipeline.report.results import Results
@@ -10,6 +11,7 @@ from ctx_pipeline.report.tables import TextTable, comparison_table
 from ctx_pipeline.report.wording import printable
 
 _WIDTH = 100
+_FLIPS = 20
 
 
 def render_comparison(results: Results) -> str:
@@ -24,6 +26,20 @@ def render_comparison(results: Results) -> str:
         ),
     ]
     return "\n\n".join(filter(None, blocks))
+
+
+def render_gate(result: GateResult) -> str:
+    """The gate's summary, and the probes that flipped, the worst first."""
+    blocks = ["\n".join(map(printable, result.summary.split("\n")))]
+    if len(result.flips):
+        rows = [
+            [f"{dataset}/{script}/{probe}", strategy, f"{old:.0%}", f"{new:.0%}"]
+            for dataset, script, strategy, probe, old, new in result.flips.head(_FLIPS).iter_rows()
+        ]
+        blocks.append(render_table(TextTable(["Flipped probe", "Strategy", "Old", "New"], rows)))
+    if len(result.flips) > _FLIPS:
+        blocks.append(f"{len(result.flips) - _FLIPS:,} more flipped; --flips FILE.csv writes all.")
+    return "\n\n".join(blocks)
 
 
 def render_table(table: TextTable) -> str:

@@ -118,6 +118,7 @@ def whole_run(strategies, conversations=12, probes=8, turns=48, seed=0):
                 run
                 | {"turns": turns, "answer_calls": probes, "memory_calls": memory // 50}
                 | {"memory_tokens": memory * len(steps), "memory_latency_s": memory / 100}
+                | {"input_tokens": totals[-1] // 3 + memory * len(steps), "output_tokens": 90}
                 | {"cost_usd": totals[-1] * 4e-7, "memory_cost_usd": memory * 2e-6}
                 | {"projected_turns": steps, "projected_tokens": totals}
                 | {"projected_cost_usd": [total * 1e-6 for total in totals]}

@@ -1,0 +1,73 @@
+"""Results from files of judged answers, in place of a replay."""
+
+import hashlib
+from collections.abc import Sequence
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any
+
+import polars as pl
+
+from ctx_pipeline.analysis.baseline import find_baseline
+from ctx_pipeline.analysis.scored import read_conversations, read_scored
+from ctx_pipeline.analysis.settings import AnalysisSettings
+from ctx_pipeline.errors import BadInputError
+from ctx_pipeline.records import parse, unknown
+from ctx_pipeline.report.folder import read_manifest
+from ctx_pipeline.report.results import FORMAT_VERSION, Results
+from ctx_pipeline.tables import CONVERSATIONS, UNIT, frame
+
+
+def import_results(paths: Sequence[Path], flags: AnalysisSettings) -> Results:
+    """A run's own judgments.csv brings the costs, manifest and settings that lie beside it.
+
+    What is set in `flags` overrides those settings.
+    """
+    files = list({file.resolve(): file for path in paths for file in _files(path)}.values())
+    scored = read_scored(files)
+    runs = [
+        file.parent
+        for file in files
+        if file.name == "judgments.csv" and file.with_name("manifest.json").is_file()
+    ]
+    manifests = [read_manifest(run / "manifest.json") for run in runs]
+    costs = [run / "conversations.csv" for run in runs]
+    conversations = pl.concat(
+        [frame(CONVERSATIONS), *(read_conversations(file) for file in costs if file.is_file())]
+    ).join(scored.judgments, on=list(UNIT), how="semi")
+
+    manifest: dict[str, Any] = manifests[0] if len(manifests) == len(files) == 1 else {}
+    configuration = manifest.get("configuration") or {}
+    recorded = parse(AnalysisSettings, configuration.get("analysis") or {}, "manifest.json")
+    settings = recorded.model_copy(update=flags.model_dump(exclude_unset=True))
+    strategies = sorted(scored.judgments["strategy"].unique())
+    if find_baseline(settings.baseline, strategies) is None:
+        if "baseline" in flags.model_fields_set:
+            raise BadInputError(f"--baseline: {unknown('strategy', settings.baseline, strategies)}")
+        if "baseline" in strategies:
+            settings = settings.model_copy(update={"baseline": "baseline"})
+    manifest = manifest | {
+        "format_version": FORMAT_VERSION,
+        "configuration": configuration | {"analysis": settings.model_dump()},
+        "sources": {str(file): _digest(file) for file in files},
+        "analyzed_with": {name: version(name) for name in ("ctx-pipeline", "polars", "scipy")},
+    }
+    return Results.of(scored.judgments, conversations, settings, manifest, warnings=scored.warnings)
+
+
+def _files(path: Path) -> list[Path]:
+    if path.is_dir():
+        if not (path / "judgments.csv").is_file():
+            raise BadInputError(
+                f"{path}: no judgments.csv is in this folder; name the scored files"
+            )
+        return [path / "judgments.csv"]
+    if not path.exists() and "*" in path.name:
+        # Windows' shells, and quotes in any shell, leave the pattern to the program.
+        return sorted(path.parent.glob(path.name)) or [path]
+    return [path]
+
+
+def _digest(file: Path) -> str:
+    with file.open("rb") as stream:
+        return hashlib.file_digest(stream, "sha256").hexdigest()

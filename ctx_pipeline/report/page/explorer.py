@@ -1,0 +1,132 @@
+"""The explorer's data. Each text is stored once, and a context is a list of references to texts."""
+
+import json
+from collections import defaultdict
+from typing import Any, NamedTuple
+
+import polars as pl
+
+from ctx_pipeline.analysis.outcomes import IS_SCORED, IS_UNSCORED
+from ctx_pipeline.report.results import Results
+from ctx_pipeline.tables import Verdict
+
+# Past this a browser takes many seconds to open the page.
+MOST_CONTEXT_CHARACTERS = 60_000_000
+
+_CONVERSATION = ["dataset", "script_id"]
+_PROBE = [*_CONVERSATION, "probe_id", "repetition"]
+_RETAINED = pl.col("evidence_retained")
+_OUTCOME = (
+    pl.when(IS_UNSCORED)
+    .then(pl.lit("unscored"))
+    .when(~IS_SCORED)
+    .then(_RETAINED.replace_strict({True: "retained", False: "lost"}, default="not_asked"))
+    .when(pl.col("verdict") == Verdict.CORRECT.value)
+    .then(pl.lit("correct"))
+    .otherwise(_RETAINED.replace_strict({True: "model", False: "lost"}, default="missed"))
+)
+
+
+class ExplorerData(NamedTuple):
+    """JSON that is safe inside a script element."""
+
+    index: str
+    """What the filters and the list need. It is parsed when the page opens."""
+    conversations: list[str]
+    """Each conversation's turns and contexts, parsed only when one is shown."""
+    left_out: int
+    """Conversations whose contexts would have made the page too large."""
+
+
+class _Pool(dict[Any, int]):
+    """Numbers each distinct value in order of arrival."""
+
+    def __missing__(self, value: Any) -> int:
+        number = self[value] = len(self)
+        return number
+
+
+def explorer_data(results: Results, colours: dict[str, str]) -> ExplorerData:
+    """One entry for each probe and repetition, holding every strategy's answer to it."""
+    strategies = {name: place for place, name in enumerate(results.pooled)}
+    texts, conversations = _Pool(), _Pool()
+    contexts: dict[int, _Pool] = defaultdict(_Pool)
+    probes: dict[tuple[Any, ...], dict[str, Any]] = {}
+    rows = results.judgments.with_columns(outcome=_OUTCOME).sort(
+        *_CONVERSATION,
+        "turn",
+        "probe_id",
+        "repetition",
+        pl.col("strategy").replace_strict(strategies, default=0),
+    )
+    shown = ["strategy", "outcome", "status", "verdict", "answer", "reason", "context_tokens"]
+    asked = ["question", "gold", "abstain", "category", "distance"]
+    for row in rows.select(*_PROBE, *asked, *shown, "context").iter_rows(named=True):
+        conversation = conversations[row["dataset"], row["script_id"]]
+        key = (conversation, row["probe_id"], row["repetition"])
+        if key not in probes:
+            probes[key] = {
+                "conversation": conversation,
+                "id": row["probe_id"],
+                "repetition": row["repetition"],
+                "question": texts[row["question"]],
+                "gold": [texts[gold] for gold in row["gold"] or ()],
+                "abstain": bool(row["abstain"]),
+                "category": row["category"],
+                "distance": row["distance"],
+                "answers": [],
+            }
+        words = (row["outcome"], row["verdict"] or row["status"], row["answer"], row["reason"])
+        context = None if row["context"] is None else contexts[conversation][row["context"]]
+        probes[key]["answers"].append(
+            [
+                strategies[row["strategy"]],
+                *(texts[w] for w in words),
+                row["context_tokens"],
+                context,
+            ]
+        )
+    blocks, left_out = _blocks(results.turns, conversations, contexts)
+    index = {
+        "strategies": [{"name": name, "colour": colours[name]} for name in strategies],
+        "conversations": list(conversations),
+        "texts": list(texts),
+        "probes": list(probes.values()),
+    }
+    return ExplorerData(_embeddable(index), blocks, left_out)
+
+
+def _blocks(
+    turns: pl.DataFrame, conversations: _Pool, contexts: dict[int, _Pool]
+) -> tuple[list[str], int]:
+    by_conversation = turns.sort("index").partition_by(_CONVERSATION, as_dict=True)
+    blocks, room, left_out = [], MOST_CONTEXT_CHARACTERS, 0
+    for key, number in conversations.items():
+        block = "null"
+        if contexts[number] and room > 0:
+            said = by_conversation.get(key, turns.clear())
+            block = _embeddable(
+                _block(dict(said.select("index", "text").iter_rows()), contexts[number])
+            )
+            room -= len(block)
+        if contexts[number] and (room < 0 or block == "null"):
+            block, left_out = "null", left_out + 1
+        blocks.append(block)
+    return blocks, left_out
+
+
+def _block(said: dict[int, str], contexts: _Pool) -> dict[str, Any]:
+    """A part of a context is a text's number, or a [start, end) range of `turns`."""
+    texts = _Pool()
+    turns = [texts[said.get(index)] for index in range(max(said, default=-1) + 1)]
+    parts = [
+        [texts[part] if isinstance(part, str) else part for part in json.loads(context)]
+        for context in contexts
+    ]
+    return {"texts": list(texts), "turns": turns, "contexts": parts}
+
+
+def _embeddable(value: object) -> str:
+    """Without a `<`, no text can close the script element or open a comment in it."""
+    text = json.dumps(value, ensure_ascii=False, separators=(",", ":"))
+    return text.replace("<", "\\u003c")

@@ -1,0 +1,72 @@
+"""Fills the page's template. The result needs no other file and no network."""
+
+import base64
+import hashlib
+import re
+from pathlib import Path
+from typing import Any
+
+import jinja2
+from markupsafe import Markup
+
+from ctx_pipeline.report import findings, tables
+from ctx_pipeline.report.cautions import cautions
+from ctx_pipeline.report.charts.chart import Chart
+from ctx_pipeline.report.charts.gallery import Gallery
+from ctx_pipeline.report.page import details
+from ctx_pipeline.report.page.explorer import explorer_data
+from ctx_pipeline.report.results import Results
+
+_FOLDER = Path(__file__).parent
+_SVG_TAG = re.compile(r"<[^>]+>")
+_SVG_ID = re.compile(r'( id="|="url\(#)')
+
+
+def render_page(results: Results, gallery: Gallery) -> str:
+    """report.html."""
+    explorer = explorer_data(results, gallery.palette.colours)
+    return render_template(
+        "report.html",
+        results=results,
+        colours=gallery.palette.colours,
+        charts=gallery.sections,
+        undrawn=gallery.undrawn,
+        scope=findings.scope(results),
+        headline=findings.headline(results),
+        qualifications=list(findings.qualifications(results)),
+        comparisons=list(findings.comparisons(results)),
+        warnings=[*cautions(results), *results.warnings],
+        comparison=tables.comparison_table(results),
+        differences=tables.difference_table(results),
+        recall=tables.recall_table(results),
+        cost=tables.cost_table(results),
+        breakdowns=list(details.breakdowns(results)),
+        planted=details.planted_table(results),
+        calibration=details.calibration_table(results),
+        nights=details.nights_table(results),
+        provenance=details.provenance(results.manifest),
+        explorer=explorer,
+    )
+
+
+def render_template(name: str, **values: Any) -> str:
+    """Every value is escaped, unless the template says otherwise."""
+    environment = jinja2.Environment(
+        loader=jinja2.FileSystemLoader(_FOLDER),
+        autoescape=True,
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    environment.filters["inline_svg"] = _inline_svg
+    style, script = ((_FOLDER / file).read_text("utf-8") for file in ("page.css", "page.js"))
+    digest = base64.b64encode(hashlib.sha256(script.encode()).digest()).decode()
+    return environment.get_template(name).render(
+        style=Markup(style), script=Markup(script), script_digest=Markup(digest), **values
+    )
+
+
+def _inline_svg(chart: Chart) -> Markup:
+    """Vega has escaped the text. Ids get the chart's name, since all charts share one page."""
+    svg = re.sub(r' xmlns(:xlink)?="[^"]*"', "", chart.svg, count=2)
+    return Markup(_SVG_TAG.sub(lambda tag: _SVG_ID.sub(rf"\1{chart.name}-", tag[0]), svg))
