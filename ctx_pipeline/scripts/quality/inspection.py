@@ -3,6 +3,7 @@
 import hashlib
 from collections.abc import Callable, Iterator
 
+from ctx_pipeline.fingerprint import fingerprint
 from ctx_pipeline.scripts.presentation import present
 from ctx_pipeline.scripts.quality.answerability import measure_probes
 from ctx_pipeline.scripts.quality.places import at_turn
@@ -42,7 +43,8 @@ class Inspection:
 
     def _measure_validity(self, loaded: Loaded) -> Iterator[Measure]:
         shown = present(loaded.script, inject_facts=self._inject_facts)
-        digest = hashlib.blake2b(digest_size=16)
+        # Scripts that differ in a factor may share their turns by design.
+        digest = hashlib.blake2b(fingerprint(loaded.script.factors).encode(), digest_size=16)
         for turn in shown.turns:
             digest.update(f"{turn.text}\0".encode(errors="replace"))
         same = self._ids_by_text.setdefault(digest.digest(), [])

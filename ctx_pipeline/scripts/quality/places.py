@@ -11,9 +11,10 @@ def at_turn(loaded: Loaded, turn: str | None = None) -> Place:
 
 
 def at_probe(loaded: Loaded, probe: Probe) -> Place:
-    """The probe's own turn where its format gives it one, and else the turn that it follows."""
-    turns = loaded.script.turns
-    turn = loaded.probe_turns.get(probe.id) or probe.after or (turns[-1].id if turns else None)
+    """The probe's own turn, the turn that it follows, or for one asked at the end its evidence."""
+    last = [turn.id for turn in loaded.script.turns[-1:]]
+    named = [loaded.probe_turns.get(probe.id), probe.after, *probe.evidence[:1], *last]
+    turn = next(filter(None, named), None)
     return Place(loaded.file, loaded.script.id, turn, probe.id)
 
 

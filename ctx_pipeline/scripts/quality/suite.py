@@ -4,8 +4,6 @@ A rule's code only measures. Each rule is a column of measures with an expectati
 rows that Great Expectations finds unexpected become the findings.
 """
 
-import gc
-import os
 import threading
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -13,6 +11,7 @@ from functools import cache
 from typing import Any, NamedTuple
 
 from ctx_pipeline.scripts.quality.findings import Finding
+from ctx_pipeline.scripts.quality.gx_import import import_great_expectations
 
 # Great Expectations keeps its context in a global, and its batch in the shared engine.
 _ONE_AT_A_TIME = threading.RLock()
@@ -123,16 +122,8 @@ def _validate(
 
 @cache
 def _batch_definition() -> Any:
-    os.environ["GX_ANALYTICS_ENABLED"] = "false"
-    # The import makes many objects that stay, which the collector would scan over and over.
-    collecting = gc.isenabled()
-    gc.disable()
-    try:
-        import great_expectations as gx
-        from great_expectations.data_context.types import base
-    finally:
-        if collecting:
-            gc.enable()
+    gx = import_great_expectations()
+    from great_expectations.data_context.types import base
 
     config = base.DataContextConfig(
         store_backend_defaults=base.InMemoryStoreBackendDefaults(init_temp_docs_sites=False),
