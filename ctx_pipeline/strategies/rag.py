@@ -13,7 +13,7 @@ from ctx_pipeline.strategies.context import Context
 from ctx_pipeline.strategies.protocol import Setup, Strategy, StrategyOptions
 from ctx_pipeline.strategies.retrieval.collection import Collection
 from ctx_pipeline.strategies.retrieval.growing import GrowingArray
-from ctx_pipeline.strategies.retrieval.packing import best_first, clipper, pack
+from ctx_pipeline.strategies.retrieval.packing import best_first, clipper, latest, pack
 from ctx_pipeline.strategies.retrieval.pieces import by_sentence, searchable
 
 
@@ -54,15 +54,15 @@ class Rag(Strategy):
 
     async def recall(self, question: str) -> Context:
         options, seen = self.options, len(self.turns)
-        latest = self.turns[max(0, seen - options.recent_messages) :]
-        recent = self.ruler.newest_that_fit(latest, int(self.budget * options.recent_share))
+        reserved = int(self.budget * options.recent_share)
+        recent = latest(self.ruler, self.turns, options.recent_messages, reserved)
         older = seen - len(recent)
         if not older:
             return Context(recent)
         found = await self._retrieve(question, seen, older, self.budget - self.ruler.total(recent))
         kept = found | {older + offset: [turn] for offset, turn in enumerate(recent)}
         room = self.budget - sum(map(self.ruler.total, kept.values()))
-        for position in reversed(range(seen - len(latest), older)):
+        for position in reversed(range(max(0, seen - options.recent_messages), older)):
             turn = self.turns[position]
             room -= self.ruler.size(turn) - self.ruler.total(kept.get(position, ()))
             if room < 0:

@@ -21,6 +21,11 @@ def best_first(scores: Scores) -> NDArray[np.intp]:
     return np.argsort(scores.round(_DECIMALS), kind="stable")[::-1]
 
 
+def latest(ruler: Ruler, turns: Sequence[Turn], messages: int, tokens: int) -> list[Turn]:
+    """Up to `messages` of the newest turns, within `tokens`."""
+    return ruler.newest_that_fit(turns[max(0, len(turns) - messages) :], tokens)
+
+
 def clipper(ruler: Ruler) -> Shorten:
     """Shortens a turn by keeping its start."""
 

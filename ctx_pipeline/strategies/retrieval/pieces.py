@@ -5,10 +5,31 @@ from dataclasses import replace
 from ctx_pipeline.scripts.turn import Turn
 from ctx_pipeline.scripts.words import sentences
 
+# About the 256 tokens that MiniLM reads; what lies beyond them would never be found.
+_WINDOW_CHARACTERS = 900
+
 
 def searchable(turn: Turn) -> str:
     """A turn's text without its date, which would make the turns of one day look alike."""
     return turn.text if turn.date is None else replace(turn, date=None).text
+
+
+def said(turn: Turn) -> str:
+    """A turn's text without its date and speaker."""
+    return turn.content if turn.tool_output is None else f"{turn.content}\n{turn.tool_output}"
+
+
+def windows(turn: Turn) -> list[str]:
+    """The searchable text, in parts that an embedder reads to their end."""
+    text = searchable(turn)
+    parts, start = [], 0
+    while len(text) - start > _WINDOW_CHARACTERS:
+        least, most = start + _WINDOW_CHARACTERS // 2, start + _WINDOW_CHARACTERS
+        breaks = (text.rfind(mark, least, most) + 1 for mark in ("\n", ". ", " "))
+        end = next((at for at in breaks if at), most)
+        parts.append(text[start:end].strip())
+        start = end
+    return [*parts, text[start:].strip()]
 
 
 def body(turn: Turn) -> str:

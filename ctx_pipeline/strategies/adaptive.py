@@ -1,0 +1,51 @@
+"""Keeps everything while it fits, and then spends the budget where the evidence is."""
+
+import numpy as np
+from pydantic import Field
+
+from ctx_pipeline.llm.settings import DEFAULT_EMBEDDER
+from ctx_pipeline.scripts.turn import Turn
+from ctx_pipeline.strategies.context import Context
+from ctx_pipeline.strategies.protocol import Setup, Strategy, StrategyOptions
+from ctx_pipeline.strategies.retrieval.evidence import EvidenceModel
+from ctx_pipeline.strategies.retrieval.excerpt import excerpter
+from ctx_pipeline.strategies.retrieval.packing import best_first, latest, pack
+
+
+class AdaptiveOptions(StrategyOptions):
+    recent_messages: int = Field(2, ge=0)
+    """The most messages to keep from the end of the conversation, whatever the question."""
+    recent_share: float = Field(0.1, ge=0, le=1)
+    """The share of the budget that they may take."""
+    embedder: str = DEFAULT_EMBEDDER
+    """A sentence-transformers model, by hub name or folder."""
+
+
+class Adaptive(Strategy):
+    """Keeps everything while it fits; past that, the turns with the most evidence per token."""
+
+    Options = AdaptiveOptions
+    options: AdaptiveOptions
+
+    def __init__(self, setup: Setup) -> None:
+        super().__init__(setup)
+        self._evidence = EvidenceModel(self.encoders.embedder(self.options.embedder), self.ruler)
+        self._tokens = 0
+
+    async def observe(self, turn: Turn) -> None:
+        self.turns.append(turn)
+        self._tokens += self.ruler.size(turn)
+
+    async def recall(self, question: str) -> Context:
+        turns = self.turns[:]
+        if self._tokens <= self.budget:
+            return Context(turns)
+        reserved = int(self.budget * self.options.recent_share)
+        recent = latest(self.ruler, turns, self.options.recent_messages, reserved)
+        reading = await self._evidence.read(question, turns)
+        sizes = self._evidence.index.sizes.rows[: len(turns)]
+        value_per_token = self._evidence.log_odds(reading, turns) - np.log1p(sizes)
+        ranking = best_first(value_per_token[: len(turns) - len(recent)])
+        room = self.budget - self.ruler.total(recent)
+        shorten = excerpter(self.ruler, reading.term_weights)
+        return Context([*pack(ranking, turns, sizes, room, self.ruler, shorten).values(), *recent])

@@ -1,0 +1,141 @@
+"""Estimates, for each turn, how likely it is to hold what a question needs."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from ctx_pipeline.llm.protocol import Embedder
+from ctx_pipeline.scripts.turn import Turn
+from ctx_pipeline.strategies.context import Ruler
+from ctx_pipeline.strategies.retrieval.cues import Cues, split_date
+from ctx_pipeline.strategies.retrieval.excerpt import key_sentence
+from ctx_pipeline.strategies.retrieval.index import TurnIndex, shifted, standardized
+from ctx_pipeline.strategies.retrieval.lexical import keywords, stem
+from ctx_pipeline.strategies.retrieval.packing import Scores, best_first
+from ctx_pipeline.strategies.retrieval.pieces import said
+from ctx_pipeline.strategies.retrieval.vocabulary import Vocabulary, has_meaning
+
+
+class Weights(NamedTuple):
+    """What each signal adds to a turn's log-odds. `benchmarks/adaptive_weights.py` fits them."""
+
+    meaning: float = 0.5
+    """The cosine between the question and the turn."""
+    words: float = 0.3
+    """BM25, in which a question's word is also matched by words of like meaning."""
+    exchange: float = 0.4
+    """The same over the turn and the two before it, which often name what it is about."""
+    passage: float = 0.3
+    """The same over the six turns on each side."""
+    reply: float = 0.3
+    """The relevance of the turn before, if that one asked something."""
+    speaker: float = 2.3
+    date: float = 5.0
+    length: float = 1.0
+    """The logarithm of the turn's tokens: a longer turn tells more."""
+
+
+_MOST_QUERY_WORDS = 48
+_PASSAGE_TURNS = 6
+_LEADS = 6
+_HOP_ODDS = 0.5
+_RIVAL_SHARE = 0.8
+
+
+@dataclass(frozen=True, slots=True)
+class Reading:
+    """One question, read against the turns so far."""
+
+    question: str
+    signals: Scores
+    """A row for each of the `Weights`, and a column for each turn."""
+    words: Scores
+    """The words signal before it is standardized."""
+    term_weights: dict[str, float]
+
+
+class EvidenceModel:
+    """A linear model over a few signals, then two steps that follow the evidence on."""
+
+    def __init__(self, embedder: Embedder, ruler: Ruler) -> None:
+        self.index = TurnIndex(embedder, ruler)
+        self._embedder = embedder
+        self._vocabulary = Vocabulary(embedder)
+        self._cues = Cues()
+
+    async def read(self, question: str, turns: Sequence[Turn]) -> Reading:
+        count, lexical = len(turns), self.index.lexical
+        await self.index.catch_up(turns)
+        await self._vocabulary.catch_up(turns)
+        self._cues.catch_up(turns)
+        today, question = split_date(question)
+        speaker, rest = self._cues.speakers(question, count)
+        query = rest if keywords(rest) else question
+        asked = sorted(
+            dict.fromkeys(keywords(query)), key=lambda w: -lexical.rarity(stem(w), count)
+        )
+        asked = asked[:_MOST_QUERY_WORDS]
+        embedded = list(filter(has_meaning, asked))
+        whole, *vectors = await self._embedder.embed([query, *embedded])
+        vector_of = dict(zip(embedded, vectors, strict=True))
+
+        matches = np.zeros((max(1, len(asked)), count))
+        term_weights: dict[str, float] = {}
+        for row, word in enumerate(asked):
+            like = self._vocabulary.related(vector_of[word], count) if word in vector_of else {}
+            like[stem(word)] = 1
+            matches[row] = lexical.best(like, count)
+            for term, weight in like.items():
+                worth = weight * lexical.rarity(term, count)
+                term_weights[term] = max(worth, term_weights.get(term, 0))
+
+        meaning = standardized(self.index.similarity(whole, count))
+        words = matches.sum(axis=0)
+        relevance = (meaning + standardized(words)).clip(0) / 2
+        signals = {
+            "meaning": meaning,
+            "words": standardized(words),
+            "exchange": _covered(matches, (1, 2)),
+            "passage": _covered(matches, range(-_PASSAGE_TURNS, _PASSAGE_TURNS + 1)),
+            "reply": shifted(relevance * self._cues.asks.rows[:count], 1),
+            "speaker": speaker,
+            "date": self._cues.dates(question, today, count),
+            "length": np.log1p(self.index.sizes.rows[:count]),
+        }
+        rows = np.array([signals[name] for name in Weights._fields])
+        return Reading(question, rows, words, term_weights)
+
+    def log_odds(self, reading: Reading, turns: Sequence[Turn]) -> Scores:
+        odds = np.array(Weights()) @ reading.signals
+        return self._with_second_hops(_with_latest_word(odds, reading.words), reading, turns)
+
+    def _with_second_hops(self, odds: Scores, reading: Reading, turns: Sequence[Turn]) -> Scores:
+        """A likely turn passes odds to the turns that share a name with its key sentence."""
+        passed = odds.copy()
+        for lead in best_first(odds)[:_LEADS].tolist():
+            sentence = key_sentence(said(turns[lead]), reading.term_weights)
+            for holders in self._cues.naming_the_same(sentence, reading.question, len(turns)):
+                if others := [position for position in holders if position != lead]:
+                    share = odds[lead] + np.log(_HOP_ODDS / len(others))
+                    passed[others] = np.logaddexp(passed[others], share)
+        return passed
+
+
+def _with_latest_word(odds: Scores, words: Scores) -> Scores:
+    """Of the turns that match about as well as the best, the newest may have updated the others."""
+    if not words.any():
+        return odds
+    raised = odds.copy()
+    rivals = np.flatnonzero(words >= _RIVAL_SHARE * words.max())
+    raised[rivals[-1]] = odds[rivals].max()
+    return raised
+
+
+def _covered(matches: Scores, offsets: Sequence[int]) -> Scores:
+    """How well the question's words are matched between each turn and its neighbours."""
+    best = matches.copy()
+    for offset in filter(None, offsets):
+        np.maximum(best, shifted(matches, offset), out=best)
+    return standardized(best.sum(axis=0))

@@ -1,0 +1,92 @@
+"""BM25 over a history that grows, without indexing any turn twice."""
+
+import math
+import re
+from array import array
+from bisect import bisect_left
+from collections import Counter
+from collections.abc import Iterable, Mapping
+from functools import lru_cache
+
+import numpy as np
+import Stemmer
+from numpy.typing import NDArray
+
+from ctx_pipeline.scripts.words import content_words, words
+from ctx_pipeline.strategies.retrieval.growing import GrowingArray
+from ctx_pipeline.strategies.retrieval.packing import Scores
+
+_K1 = 1.2
+_B = 0.75
+_UNSPACED = re.compile("[\u0e00-\u0e7f\u3040-\u30ff\u3400-\u9fff]")
+
+
+def keywords(text: str) -> list[str]:
+    """The content words, in order. Scripts without spaces give overlapping pairs of characters."""
+    meaningful = content_words(text)
+    found = []
+    for word in words(text):
+        if len(word) > 2 and _UNSPACED.search(word):
+            found += [word[at : at + 2] for at in range(len(word) - 1)]
+        elif word in meaningful:
+            found.append(word)
+    return found
+
+
+@lru_cache(maxsize=2**16)
+def stem(word: str) -> str:
+    # A stemmer cannot be shared between threads, and costs next to nothing to make.
+    return str(Stemmer.Stemmer("english", 0).stemWord(word))
+
+
+def terms(text: str) -> list[str]:
+    return [stem(word) for word in keywords(text)]
+
+
+class Bm25:
+    """Lucene's BM25. Each method sees the first `count` documents as if there were no others."""
+
+    def __init__(self) -> None:
+        self._postings: dict[str, tuple[array[int], array[int]]] = {}
+        self._lengths = GrowingArray(np.float64)
+
+    def extend(self, documents: Iterable[list[str]]) -> None:
+        lengths = []
+        for position, document in enumerate(documents, len(self._lengths)):
+            lengths.append(len(document))
+            for term, times in Counter(document).items():
+                holders, counts = self._postings.setdefault(term, (array("i"), array("i")))
+                holders.append(position)
+                counts.append(times)
+        self._lengths.extend(lengths)
+
+    def scores(self, query: Mapping[str, float], count: int) -> Scores:
+        """Each document's score, for terms with their weights."""
+        return np.bincount(*self._hits(query, count), count).astype(np.float64)
+
+    def best(self, alternatives: Mapping[str, float], count: int) -> Scores:
+        """Each document's score for whichever one of the weighted terms suits it best."""
+        scores = np.zeros(count)
+        np.maximum.at(scores, *self._hits(alternatives, count))
+        return scores
+
+    def rarity(self, term: str, count: int) -> float:
+        """The inverse document frequency."""
+        held = self._frequency(term, count)
+        return math.log(1 + (count - held + 0.5) / (held + 0.5))
+
+    def _frequency(self, term: str, count: int) -> int:
+        return bisect_left(self._postings[term][0], count) if term in self._postings else 0
+
+    def _hits(self, query: Mapping[str, float], count: int) -> tuple[NDArray[np.intp], Scores]:
+        """The document and the score of each match of a term."""
+        holders, counts, weights = array("i"), array("i"), array("d")
+        for term, weight in query.items():
+            if held := self._frequency(term, count):
+                holders += self._postings[term][0][:held]
+                counts += self._postings[term][1][:held]
+                weights += array("d", [weight * self.rarity(term, count)]) * held
+        documents, times = np.array(holders, np.intp), np.array(counts)
+        lengths = self._lengths.rows[:count]
+        damping = _K1 * (1 - _B + _B * lengths[documents] * count / max(1, lengths.sum()))
+        return documents, np.array(weights) * times / (times + damping)
