@@ -39,6 +39,8 @@ class Results:
     calibration: dict[str, Any] | None = None
     history: pl.DataFrame | None = None
     """night, strategy, frr, frr_low, frr_high, cost_usd, model_version, gate."""
+    dialogue_turns: pl.DataFrame | None = None
+    """The turns of the live dialogues, as `dialogue.turns.DIALOGUE_TURNS`."""
 
     @classmethod
     def of(

@@ -1,5 +1,6 @@
 """Numbers and names as the terminal, the summary and the page show them."""
 
+import math
 import re
 from collections.abc import Iterable
 
@@ -35,11 +36,12 @@ def number(value: float | None) -> str:
 
 
 def dollars(value: float | None) -> str:
+    """Cents from a dollar up, and three digits below that."""
     if value is None:
         return UNKNOWN
     if not value:
         return "$0"
-    return f"${value:,.2f}" if value >= 0.1 else f"${value:.{4 if value >= 0.001 else 6}f}"
+    return f"${value:,.{2 if value >= 1 else 2 - math.floor(math.log10(value))}f}"
 
 
 def counted(count: int, noun: str) -> str:

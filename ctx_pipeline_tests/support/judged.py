@@ -17,7 +17,7 @@ _MARKS = {
 }
 
 
-def judged(strategies, dataset="d", **columns):
+def judged(strategies, **columns):
     """From {"full": "110 10p"}: a word is a conversation, and a mark is a probe.
 
     1 is correct, p partial, 0 incorrect, e an error, o an overflow and n not asked. Each of
@@ -25,7 +25,7 @@ def judged(strategies, dataset="d", **columns):
     """
     rows = [
         {
-            "dataset": dataset,
+            "dataset": "d",
             "script_id": f"s{script}",
             "strategy": strategy,
             "repetition": 0,

@@ -8,6 +8,7 @@ from ctx_pipeline.report.charts.chart import (
     INK,
     MUTED,
     ROW_HEIGHT,
+    THOUSANDS,
     WIDTH,
     Chart,
     Spec,
@@ -58,7 +59,9 @@ def differences(results: Results, palette: Palette) -> Chart | Undrawn:
             color=colour,
         ),
         layer("point", {"size": 80}, x=x, y=y, **marks),
-        layer("text", {"align": "left", "x": _WIDTH + 8}, y=y, text={"field": "verdict"}),
+        layer(
+            "text", {"align": "left", "x": {"expr": "width + 8"}}, y=y, text={"field": "verdict"}
+        ),
     ]
     subtitle = (
         f"{results.measure.capitalize()}, with {1 - results.analysis.alpha:.0%} intervals. "
@@ -101,7 +104,7 @@ def memory_cost(results: Results, palette: Palette) -> Chart | Undrawn:
         return Undrawn("Memory cost plot", "no model calls are recorded")
     parts = {name: known[name][:2] for name in shown}
     labels = {name: f"{number(known[name][2])} calls" if known[name][2] else "" for name in shown}
-    x = quantity("value", "Tokens per replayed conversation", axis={"format": "~s", "tickCount": 5})
+    x = quantity("value", "Tokens per replayed conversation", axis=THOUSANDS)
     spec = _stacked(parts, ["Building and searching memory", "Answering probes"], labels, x)
     subtitle = "Input and output tokens. Beside each bar: its memory calls."
     return Chart("memory_cost", "What memory costs", subtitle, spec)

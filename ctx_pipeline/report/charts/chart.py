@@ -1,6 +1,6 @@
 """A chart: its Vega-Lite specification, and its drawing as SVG and PNG."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
@@ -13,7 +13,9 @@ HEIGHT = 240
 ROW_HEIGHT = 22
 INK = "#1f2933"
 MUTED = "#5f6b76"
+THOUSANDS: Spec = {"labelExpr": "format(datum.value, '~s')", "tickCount": 5}
 
+_STRETCH = 480
 _CONFIG: Spec = {
     "font": "Liberation Sans, Arial, Helvetica, sans-serif",
     "view": {"stroke": None},
@@ -63,6 +65,8 @@ class Chart:
     spec: Spec
     wide: bool = False
     """Whether it needs the page's whole width."""
+    stretches: bool = True
+    """False where its marks were placed for one width."""
 
     @cached_property
     def svg(self) -> str:
@@ -84,6 +88,16 @@ class Undrawn:
 
     title: str
     why: str
+
+
+def in_full_rows(charts: list[Chart]) -> list[Chart]:
+    """Charts stand two to a row. The last is stretched if it would stand alone."""
+    narrow = [chart for chart in charts if not chart.wide]
+    if len(narrow) % 2 == 0 or not narrow[-1].stretches:
+        return charts
+    last = narrow[-1]
+    spec = last.spec | {"width": last.spec["width"] + _STRETCH}
+    return [replace(last, spec=spec, wide=True) if chart is last else chart for chart in charts]
 
 
 def quantity(field: str, title: str | None, **more: Any) -> Spec:

@@ -1,6 +1,7 @@
 """Recall against cost, with the strategies that no other beats on both."""
 
 import math
+from itertools import pairwise
 from typing import Any
 
 from ctx_pipeline.analysis.recommendation import cost_column
@@ -8,6 +9,7 @@ from ctx_pipeline.report.charts.chart import (
     HEIGHT,
     INK,
     MUTED,
+    THOUSANDS,
     WIDTH,
     Chart,
     Undrawn,
@@ -21,9 +23,9 @@ from ctx_pipeline.report.wording import number, percent
 from ctx_pipeline.tables import CONTROLS
 
 _AXES = {
-    "projected_cost_usd": ("Projected dollars per conversation", "$~g"),
-    "projected_tokens": ("Projected tokens per conversation", "~s"),
-    "avg_context_tokens": ("Tokens of context", "~s"),
+    "projected_cost_usd": ("Projected dollars per conversation", {"format": "$~g", "tickCount": 5}),
+    "projected_tokens": ("Projected tokens per conversation", THOUSANDS),
+    "avg_context_tokens": ("Tokens of context", THOUSANDS),
 }
 _CROWDED = 8
 _LONGEST_LABEL = 28
@@ -41,7 +43,7 @@ def frontier(results: Results, palette: Palette) -> Chart | Undrawn:
     rows = [row for row in rows if column and row[column] is not None]
     if not column or not rows:
         return Undrawn("Efficiency frontier", "these results hold no costs or context sizes")
-    title, number_format = _AXES[column]
+    title, axis = _AXES[column]
     points = [
         {"strategy": row["strategy"], "x": row[column], "y": row[metric]}
         | {"low": row[f"{metric}_low"], "high": row[f"{metric}_high"]}
@@ -62,7 +64,7 @@ def frontier(results: Results, palette: Palette) -> Chart | Undrawn:
 
     shown = [point["strategy"] for point in points]
     scale = {"type": "log" if logarithmic else "linear", "domain": domain, "nice": False}
-    x = quantity("x", title, scale=scale, axis={"format": number_format, "tickCount": 5})
+    x = quantity("x", title, scale=scale, axis=axis | {"labelOverlap": "greedy"})
     y, colour = rate("y", results.measure.capitalize()), palette.colour(shown)
     marks = {"color": colour, "shape": palette.shape(shown), "description": {"field": "tip"}}
     pixels = {
@@ -70,10 +72,10 @@ def frontier(results: Results, palette: Palette) -> Chart | Undrawn:
     }
     leader = {"x": pixels["x"] | {"field": "left"}, "y": pixels["y"] | {"field": "top"}}
     leader |= {"x2": {"field": "leader_x"}, "y2": {"field": "label_y"}}
-    step = {"color": MUTED, "strokeDash": [4, 3], "strokeWidth": 1, "interpolate": "step-after"}
+    dashed = {"color": MUTED, "strokeDash": [4, 3], "strokeWidth": 1}
     ring = {"filled": False, "size": 330, "color": INK, "strokeWidth": 1.3}
     layers = [
-        layer("line", step, x=x, y=y) | {"data": {"values": _undominated(points)}},
+        layer("line", dashed, x=x, y=y) | {"data": {"values": _undominated(points)}},
         layer(
             "rule",
             {"opacity": 0.4},
@@ -93,7 +95,9 @@ def frontier(results: Results, palette: Palette) -> Chart | Undrawn:
     subtitle = (
         f"Up and to the left is better. Dashed: the frontier.{ringed}\nJudge: {results.judge}."
     )
-    return Chart("efficiency_frontier", "Efficiency frontier", subtitle, spec, wide)
+    return Chart(
+        "efficiency_frontier", "Efficiency frontier", subtitle, spec, wide, stretches=False
+    )
 
 
 def _undominated(points: list[_Point]) -> list[_Point]:
@@ -105,8 +109,13 @@ def _undominated(points: list[_Point]) -> list[_Point]:
 
 
 def _place_labels(points: list[_Point], width: int, height: int) -> None:
-    """Gives each label the nearest place that covers no point and no other label."""
+    """Gives each label the nearest place that covers no point, label or part of the frontier."""
     taken: list[_Box] = [(p["left"] - 6, p["top"] - 6, p["left"] + 6, p["top"] + 6) for p in points]
+    for a, b in pairwise(_undominated(points)):
+        steps = max(1, round(math.dist((a["left"], a["top"]), (b["left"], b["top"])) / 4))
+        for step in range(steps):
+            left, top = (a[key] + (b[key] - a[key]) * step / steps for key in ("left", "top"))
+            taken.append((left, top, left + 1, top + 1))
     for point in points:
         name = point["strategy"]
         label = name if len(name) <= _LONGEST_LABEL else f"{name[: _LONGEST_LABEL - 1]}…"

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from ctx_pipeline.report.charts import bars, recall
-from ctx_pipeline.report.charts.chart import Chart, Undrawn
+from ctx_pipeline.report.charts.chart import Chart, Undrawn, in_full_rows
 from ctx_pipeline.report.charts.frontier import frontier
 from ctx_pipeline.report.charts.palette import Palette
 from ctx_pipeline.report.results import Results
@@ -36,6 +36,9 @@ def gallery_of(results: Results) -> Gallery:
     made = {name: [make(results, palette) for make in makers] for name, makers in _SECTIONS.items()}
     return Gallery(
         palette,
-        {name: [c for c in charts if isinstance(c, Chart)] for name, charts in made.items()},
+        {
+            name: in_full_rows([c for c in charts if isinstance(c, Chart)])
+            for name, charts in made.items()
+        },
         [chart for charts in made.values() for chart in charts if isinstance(chart, Undrawn)],
     )

@@ -10,6 +10,7 @@ from ctx_pipeline.tables import CONTROLS
 _COLOURS = (
     *("#0072b2", "#d55e00", "#009e73", "#e69f00", "#cc79a7", "#56b4e9"),
     *("#332288", "#999933", "#882255", "#44aa99", "#aa4499", "#117733", "#cc6677"),
+    *("#ddcc77", "#88ccee"),
 )
 _SHAPES = ("square", "triangle-up", "diamond", "triangle-down", "cross")
 _CONTROL = "#98a2ab"
@@ -43,5 +44,5 @@ def _channel(shown: list[str], values: dict[str, str], legend: bool) -> Spec:
         "field": "strategy",
         "type": "nominal",
         "scale": {"domain": shown, "range": [values[name] for name in shown]},
-        "legend": {"columns": 3} if legend else None,
+        "legend": {"columns": 2 if len(shown) == 4 else 3} if legend else None,
     }

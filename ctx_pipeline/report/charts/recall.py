@@ -114,6 +114,9 @@ def _curve(
 ) -> Chart | None:
     metric = results.metric
     rows = results.curves.filter(dataset=POOLED, dimension=dimension).drop_nulls(metric)
+    # A level that one conversation fills has no interval, and would look the surest of all.
+    bounded = rows.drop_nulls(f"{metric}_low")
+    rows = bounded if bounded["level"].n_unique() > 1 else rows
     if rows["level"].n_unique() < 2:
         return None
     measured = set(rows["strategy"])

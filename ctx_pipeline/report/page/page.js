@@ -1,7 +1,7 @@
 "use strict";
 // Every text from a run reaches the page as a text node, never as markup.
 
-const PAGE_SIZE = 15;
+const PAGE_SIZE = 10;
 const CONTROLS = ["no_context", "oracle"];
 const OUTCOMES = {
   correct: { kind: "hit", sign: "✓", cause: "" },

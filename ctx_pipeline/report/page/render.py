@@ -55,7 +55,6 @@ def render_template(name: str, **values: Any) -> str:
         loader=jinja2.FileSystemLoader(_FOLDER),
         autoescape=True,
         undefined=jinja2.StrictUndefined,
-        trim_blocks=True,
         lstrip_blocks=True,
     )
     environment.filters["inline_svg"] = _inline_svg
