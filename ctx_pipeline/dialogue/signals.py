@@ -1,0 +1,112 @@
+"""What is measured on each turn, from that turn and the earlier ones alone."""
+
+from collections import deque
+from collections.abc import Iterable
+from itertools import pairwise
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from ctx_pipeline.llm.protocol import Embedder, FatalCallError
+from ctx_pipeline.scripts.words import words
+
+
+class Signal(NamedTuple):
+    """A number for each turn, with the least lasting change in it that counts as decay."""
+
+    title: str
+    description: str
+    higher_is_worse: bool
+    least_shift: float
+
+
+SIGNALS = {
+    "ngram_repetition": Signal(
+        "Repetition of wording", "Share of the turn's runs of four words said before.", True, 0.3
+    ),
+    "semantic_repetition": Signal(
+        "Repetition of meaning", "Highest cosine with an earlier turn.", True, 0.25
+    ),
+    "coherence": Signal("Coherence", "Cosine with the message before.", False, 0.3),
+    "drift": Signal("Drift", "One minus the cosine with the opening prompt.", True, 0.25),
+    "abandonment": Signal(
+        "Topic abandonment",
+        "One minus the cosine with the topic as the opening and the first turns set it.",
+        True,
+        0.25,
+    ),
+    "fact_recall": Signal("Fact recall", "Share of planted facts answered rightly.", False, 0.3),
+    "contradiction": Signal(
+        "Contradiction", "Share answered wrongly although the context held them.", True, 0.3
+    ),
+    "invention": Signal(
+        "Invention", "Share answered wrongly, not declined, once out of the context.", True, 0.3
+    ),
+    "judged_quality": Signal("Judged quality", "A model's rating, from 0 to 1.", False, 0.3),
+}
+
+_RUN_WORDS = 4
+_TOPIC_TURNS = 4
+_REMEMBERED_TURNS = 200
+# Small embedders read only their first 256 tokens, so a long turn is embedded in parts.
+_PART_WORDS = 120
+
+
+class SignalReader:
+    """Reads one dialogue's turns in order."""
+
+    def __init__(self, opening: str, embedder: Embedder | None) -> None:
+        self._opening = opening
+        self._embedder = embedder
+        self._runs = set(_runs(opening))
+        self._first: list[np.ndarray] = []
+        self._latest: deque[np.ndarray] = deque(maxlen=_REMEMBERED_TURNS)
+
+    async def read(self, text: str) -> dict[str, Any]:
+        """The turn's signals. An embedder that fails is given up, and the dialogue goes on."""
+        runs = list(_runs(text))
+        known = len(self._runs)
+        self._runs.update(runs)
+        found: dict[str, Any] = {"ngram_repetition": 1 - (len(self._runs) - known) / len(runs)}
+        if self._embedder:
+            try:
+                self._first = self._first or [await _meaning(self._embedder, self._opening)]
+                found |= self._compare(await _meaning(self._embedder, text))
+            except FatalCallError as error:
+                self._embedder = None
+                found["error"] = f"no signals of meaning from here on: {error}"
+        return found
+
+    def _compare(self, vector: np.ndarray) -> dict[str, float | None]:
+        opening = self._first[0]
+        found = {
+            "semantic_repetition": (np.stack(self._latest) @ vector).max()
+            if self._latest
+            else None,
+            "coherence": (self._latest[-1] if self._latest else opening) @ vector,
+            "drift": 1 - opening @ vector,
+            "abandonment": 1 - _unit(np.sum(self._first, axis=0)) @ vector,
+        }
+        self._latest.append(vector)
+        if len(self._first) <= _TOPIC_TURNS:
+            self._first.append(vector)
+        # Embeddings differ in their last digits with the batch that they were computed in.
+        return {k: None if value is None else round(float(value), 4) for k, value in found.items()}
+
+
+def _runs(text: str) -> Iterable[int]:
+    said = words(text) or [text]
+    starts = range(max(1, len(said) - _RUN_WORDS + 1))
+    return (hash(tuple(said[start : start + _RUN_WORDS])) for start in starts)
+
+
+async def _meaning(embedder: Embedder, text: str) -> np.ndarray:
+    said = text.split()
+    count = max(1, -(-len(said) // _PART_WORDS))
+    cuts = [len(said) * part // count for part in range(count + 1)]
+    parts = [" ".join(said[start:end]) for start, end in pairwise(cuts)]
+    return _unit((await embedder.embed(parts)).sum(axis=0))
+
+
+def _unit(vector: np.ndarray) -> np.ndarray:
+    return vector / (np.linalg.norm(vector) or 1.0)
