@@ -75,7 +75,7 @@ def _from_file(kind: str, file: Path, attribute: str) -> Any:
         module = _import_file(file)
     except SyntaxError as error:
         raise BadInputError(f"{error.filename}, line {error.lineno}: {error.msg}") from error
-    except Exception as error:
+    except (Exception, SystemExit) as error:
         frames = [f for f in traceback.extract_tb(error.__traceback__) if f.filename == str(file)]
         line = f", line {frames[-1].lineno}" if frames else ""
         raise BadInputError(f"{file}{line}: {type(error).__name__}: {error}") from error

@@ -10,9 +10,8 @@ class Truncation(Strategy):
 
     async def recall(self, question: str) -> Context:
         opening, rest = self.turns[:1], self.turns[1:]
-        room = self.budget - self.ruler.total(opening)
-        latest = recent(self.ruler, rest, room)
-        # The opening gives way where it would leave no room for any of the newest turn.
-        return Context(
-            [*opening, *latest] if latest else recent(self.ruler, self.turns, self.budget)
-        )
+        latest = recent(self.ruler, rest, self.budget - self.ruler.total(opening))
+        # The opening gives way where it alone would cost the newest turn, or a part of that.
+        if latest and (latest[-1] is rest[-1] or self.ruler.size(rest[-1]) > self.budget):
+            return Context([*opening, *latest])
+        return Context(recent(self.ruler, self.turns, self.budget))

@@ -1,0 +1,113 @@
+"""rolling_summary, compaction and hierarchical. Each numbered turn is ten tokens."""
+
+import itertools
+import re
+
+import pytest
+
+from ctx_pipeline.strategies.compaction import Compaction
+from ctx_pipeline.strategies.hierarchical import Hierarchical
+from ctx_pipeline.strategies.notes import Notes
+from ctx_pipeline.strategies.rolling_summary import RollingSummary
+from ctx_pipeline_tests.support.fakes import FakeModel, conversation, feed, make
+
+
+def numbered(count):
+    return conversation(*(f"t{n}" + " filler" * 8 for n in range(count)))
+
+
+def seen(text):
+    return set(re.findall(r"\bt\d+\b", text))
+
+
+def counting():
+    numbers = itertools.count(1)
+    return FakeModel(lambda prompt: f"summary{next(numbers)}")
+
+
+@pytest.mark.parametrize("cls", [RollingSummary, Compaction, Hierarchical, Notes])
+async def test_every_turn_is_always_in_the_context_or_already_read_by_the_model(cls):
+    model = counting()
+    memory = await make(cls, 120, model)
+    for turn in numbered(60):
+        await memory.observe(turn)
+        covered = seen((await memory.recall("?")).text) | seen(" ".join(model.prompts))
+        assert len(covered) == turn.index + 1
+
+
+async def test_the_rolling_summary_takes_in_the_last_one_and_only_new_turns():
+    model = counting()
+    memory = await feed(await make(RollingSummary, 120, model), numbered(20))
+    assert [len(seen(prompt)) for prompt in model.prompts] == [9, 9]
+    assert model.prompts[1].startswith("summary1\n\nAssistant: t9 ")
+    text = (await memory.recall("?")).text
+    assert text.startswith("Summary so far:\nsummary2\nUser: t12 ")
+
+
+@pytest.mark.parametrize(
+    ("budget", "options", "cap"),
+    [(1200, {}, 400), (600, {}, 200), (600, {"summary_tokens": 50}, 50)],
+)
+async def test_the_summary_scales_with_the_budget_unless_pinned(budget, options, cap):
+    model = FakeModel(lambda prompt: "word " * 5000)
+    memory = await feed(await make(RollingSummary, budget, model, **options), numbered(130))
+    assert memory.ruler.total((await memory.recall("?")).passages[:2]) == cap
+
+
+async def test_an_unreadable_reply_leaves_the_summary_as_it_was():
+    replies = iter(["Facts: the gate is B12", "Facts:\nDecisions:\n..."])
+    model = FakeModel(lambda prompt: next(replies))
+    memory = await feed(await make(RollingSummary, 120, model), numbered(20))
+    assert "the gate is B12" in (await memory.recall("?")).text
+    assert memory.malformed_replies == 1
+
+
+async def test_compaction_waits_for_its_threshold_and_then_restarts_from_the_summary():
+    model, turns = counting(), numbered(10)
+    memory = await feed(await make(Compaction, 100, model, threshold=0.8), turns[:8])
+    assert not model.requests
+    await feed(memory, turns[8:])
+    text = (await memory.recall("?")).text
+    assert text.startswith("Summary so far:\nsummary1\n")
+    assert seen(text) == {"t8", "t9"}
+
+
+async def test_compaction_summarizes_tool_calls_without_their_output():
+    model = counting()
+    turns = conversation("We chose Redis.", ("list_keys()", "session_key " * 200))
+    memory = await feed(await make(Compaction, 100, model), turns)
+    (prompt,) = model.prompts
+    assert "We chose Redis." in prompt and "list_keys()" in prompt
+    assert "session_key" not in prompt
+    assert "list_keys()\nTool result: session_key" in (await memory.recall("?")).text
+
+
+def tiers(facts):
+    facts, episodes = iter(facts), itertools.count(1)
+
+    def respond(prompt):
+        if "bullet points" in prompt:
+            return next(facts, "NONE")
+        return f"episode{next(episodes)}" + " detail" * 19
+
+    return FakeModel(respond)
+
+
+async def test_hierarchical_keeps_facts_after_their_episodes_are_gone():
+    model = tiers(["- Gate: B12\n- Seat: 4A", "- gate: C7"])
+    memory = await feed(await make(Hierarchical, 120, model), numbered(24))
+    text = (await memory.recall("?")).text
+    assert text.startswith("Facts:\nSeat: 4A\ngate: C7\nEarlier:\n")
+    assert re.findall(r"episode\d", text) == ["episode5", "episode6"]
+    assert seen(text) == {"t21", "t22", "t23"}
+    assert "- Gate: B12" in model.requests[3].system
+    assert memory.malformed_replies == 0
+
+
+async def test_hierarchical_tiers_are_300_600_and_300_tokens_at_the_default_budget():
+    numbers = itertools.count()
+    model = FakeModel(lambda prompt: f"- n{next(numbers)}: " + "detail " * 22)
+    memory = await feed(await make(Hierarchical, 1200, model), numbered(1000))
+    facts, rest = (await memory.recall("?")).text.split("Earlier:")
+    episodes, working = re.split(r"\n(?=User|Assistant)", rest, maxsplit=1)
+    assert [len(tier.split()) for tier in (facts, episodes, working)] == [300, 598, 300]

@@ -1,0 +1,80 @@
+"""The strategies that call no model and search nothing. A turn here is its words plus one token."""
+
+import pytest
+
+from ctx_pipeline.errors import BadInputError
+from ctx_pipeline.strategies.clear_tool_results import ClearToolResults
+from ctx_pipeline.strategies.controls import NoContext, Oracle
+from ctx_pipeline.strategies.full import Full
+from ctx_pipeline.strategies.sliding_window import SlidingWindow
+from ctx_pipeline.strategies.static import Static
+from ctx_pipeline.strategies.truncation import Truncation
+from ctx_pipeline_tests.support.fakes import conversation, feed, make
+
+TURNS = conversation("a b c", "d e f", "g h i", "j k l")
+
+
+async def recalled(cls, budget, turns=TURNS, **options):
+    memory = await feed(await make(cls, budget, **options), turns)
+    return (await memory.recall("?")).text.splitlines()
+
+
+async def test_full_ignores_the_budget_and_no_context_is_empty():
+    assert len(await recalled(Full, 1)) == 4
+    assert await recalled(NoContext, 100) == []
+
+
+async def test_the_oracle_reveals_marked_turns_in_order_and_none_from_the_future():
+    oracle = await feed(await make(Oracle), TURNS[:3])
+    assert oracle.reveal([2, 3, 0, 2]).text == "User: a b c\nUser: g h i\n"
+
+
+async def test_the_sliding_window_cuts_into_its_oldest_turn():
+    assert await recalled(SlidingWindow, 7) == ["User: h i", "Assistant: j k l"]
+
+
+async def test_truncation_keeps_the_opening_and_only_whole_turns():
+    assert await recalled(Truncation, 11) == ["User: a b c", "Assistant: j k l"]
+
+
+async def test_truncation_drops_an_opening_that_does_not_fit():
+    turns = conversation("word " * 20, "d e f", "g h i")
+    assert await recalled(Truncation, 9, turns) == ["Assistant: d e f", "User: g h i"]
+
+
+async def test_truncation_prefers_the_whole_newest_turn_to_the_opening():
+    assert await recalled(Truncation, 6) == ["Assistant: j k l"]
+
+
+async def test_static_loads_its_rules_before_the_newest_turns(tmp_path):
+    rules = tmp_path / "RULES.md"
+    rules.write_bytes(b"\xef\xbb\xbfUse metres.\r\n")
+    assert await recalled(Static, 7, rules=rules) == ["Use metres.", "Assistant: j k l"]
+
+
+@pytest.mark.parametrize("content", [None, " \n"])
+async def test_static_refuses_a_missing_or_empty_rules_file(tmp_path, content):
+    rules = tmp_path / "RULES.md"
+    if content:
+        rules.write_text(content)
+    with pytest.raises(BadInputError, match=r"RULES\.md"):
+        await make(Static, rules=rules)
+
+
+WITH_TOOLS = conversation("code 41", ("one()", "x " * 20), ("two()", "y " * 20), ("three()", "z z"))
+
+
+async def test_tool_output_stays_while_everything_fits():
+    assert "cleared" not in "".join(await recalled(ClearToolResults, 57, WITH_TOOLS))
+
+
+async def test_the_oldest_tool_output_is_cleared_before_any_turn_is_dropped():
+    lines = await recalled(ClearToolResults, 56, WITH_TOOLS)
+    assert lines[:3] == ["User: code 41", "Assistant: one()", "Tool result: [cleared]"]
+    assert lines[4].count("y") == 20
+
+
+async def test_the_newest_results_are_kept_at_the_cost_of_old_turns():
+    lines = await recalled(ClearToolResults, 30, WITH_TOOLS, keep=2)
+    assert lines[0] == "Assistant: two()"
+    assert lines[1].count("y") == 20
