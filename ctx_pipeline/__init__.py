@@ -1,6 +1,25 @@
 """A benchmark of the ways in which LLM agents manage their context."""
 
+import importlib
 import os
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from ctx_pipeline.judging.protocol import Case, Judgment
+    from ctx_pipeline.llm.backends.protocol import Provider, TransientError
+    from ctx_pipeline.llm.protocol import (
+        CallFailedError,
+        ContextOverflowError,
+        FatalCallError,
+        Reply,
+        Request,
+        StopReason,
+        Usage,
+    )
+    from ctx_pipeline.scripts.turn import Turn
+    from ctx_pipeline.strategies.context import Context, Note
+    from ctx_pipeline.strategies.protocol import Strategy, StrategyOptions
+    from ctx_pipeline.tables import Verdict
 
 # Conversations are private, and these libraries report usage unless told otherwise before import.
 os.environ.setdefault("ANONYMIZED_TELEMETRY", "False")
@@ -8,3 +27,40 @@ os.environ.setdefault("DAGSTER_DISABLE_TELEMETRY", "1")
 os.environ.setdefault("GX_ANALYTICS_ENABLED", "false")
 os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
 os.environ.setdefault("MEM0_TELEMETRY", "False")
+
+__all__ = [
+    "CallFailedError",
+    "Case",
+    "Context",
+    "ContextOverflowError",
+    "FatalCallError",
+    "Judgment",
+    "Note",
+    "Provider",
+    "Reply",
+    "Request",
+    "StopReason",
+    "Strategy",
+    "StrategyOptions",
+    "TransientError",
+    "Turn",
+    "Usage",
+    "Verdict",
+]
+# The lightest come first, so that a strategy's file never waits for polars to load.
+_HOMES = (
+    "llm.protocol",
+    "strategies.protocol",
+    "strategies.context",
+    "llm.backends.protocol",
+    "judging.protocol",
+)
+
+
+def __getattr__(name: str) -> Any:
+    """Imports the plugin API on first use, which keeps every command quick to start."""
+    if name in __all__:
+        for home in _HOMES:
+            if found := getattr(importlib.import_module(f"{__name__}.{home}"), name, None):
+                return found
+    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
