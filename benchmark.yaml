@@ -1,0 +1,30 @@
+# The default benchmark. docs/benchmark.md lists every key.
+version: 1
+
+# Each dataset has five scripts. One of each keeps a first run on a CPU short; `--limit 5` plays all.
+datasets:
+  - {path: "builtin:legal", limit: 1}
+  - {path: "builtin:medical", limit: 1}
+  - {path: "builtin:tech", limit: 1}
+  - {path: "builtin:travel", limit: 1}
+
+# Runs on this machine and needs no key. Others: openai/NAME, azure/DEPLOYMENT, anthropic/NAME.
+model: local/HuggingFaceTB/SmolLM2-360M-Instruct
+
+budgets: [1200]
+repetitions: 1
+
+strategies:
+  - full
+  - sliding_window
+  - truncation
+  - rolling_summary
+  - hierarchical
+  - rag
+  - no_context
+  - oracle
+
+# With a paid model, automatic runs wait until there is a cap.
+# daily_cost_usd: 5
+
+# nightly: {cron: "0 2 * * *", timezone: UTC}

@@ -4,9 +4,13 @@ import ast
 import hashlib
 import json
 from collections.abc import Iterable
+from functools import lru_cache
 from pathlib import Path
 
 from pydantic import BaseModel
+
+# A sensor digests the datasets every few seconds, so large ones are read only after a change.
+_REMEMBERED_FROM_BYTES = 2**20
 
 
 def fingerprint(*values: object) -> str:
@@ -20,6 +24,25 @@ def code_fingerprint(files: Iterable[Path]) -> str:
     return fingerprint(sorted(_meaning(path) for path in set(files)))
 
 
+def content_fingerprint(paths: Iterable[Path]) -> str:
+    """Digests the bytes of files, in order, and of every file inside those that are folders."""
+    files = (f for path in paths for f in (sorted(path.rglob("*")) if path.is_dir() else [path]))
+    return fingerprint([_digest(file) for file in files if not file.is_dir()])
+
+
+def _digest(file: Path) -> str:
+    status = file.stat()
+    if status.st_size < _REMEMBERED_FROM_BYTES:
+        return hashlib.sha256(file.read_bytes()).hexdigest()
+    return _large_digest(file, status.st_size, status.st_ctime_ns, status.st_mtime_ns)
+
+
+@lru_cache(maxsize=1024)
+def _large_digest(file: Path, *version: int) -> str:
+    with file.open("rb") as stream:
+        return hashlib.file_digest(stream, "sha256").hexdigest()
+
+
 def _plain(value: object) -> object:
     # Defaults are left out, so that a field added in a later release orphans no stored result.
     if isinstance(value, BaseModel):
@@ -31,5 +54,10 @@ def _plain(value: object) -> object:
 
 def _meaning(path: Path) -> str:
     if path.suffix == ".py":
-        return ast.unparse(ast.parse(path.read_bytes()))
+        return _without_formatting(path.read_bytes())
     return path.read_text(encoding="utf-8-sig", errors="replace").strip()
+
+
+@lru_cache(maxsize=256)
+def _without_formatting(source: bytes) -> str:
+    return ast.unparse(ast.parse(source))

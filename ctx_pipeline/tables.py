@@ -8,6 +8,7 @@ import polars as pl
 
 POOLED = "all"
 CONTROLS = ("no_context", "oracle")
+TEXT_COLUMNS = ("question", "gold", "answer", "reason", "context")
 
 
 class Status(StrEnum):

@@ -4,17 +4,22 @@ from pathlib import Path
 import pytest
 from hypothesis import settings
 
+from ctx_pipeline_tests.support.loopback import Loopback
+from ctx_pipeline_tests.support.project import command_in_process, reader
+
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=40, database=None)
 settings.load_profile("seeded")
 
 PROVIDER_PREFIXES = ("OPENAI_", "ANTHROPIC_", "AZURE_")
+STATE = ("DAGSTER_HOME", "CTX_ARTIFACTS", "CTX_BENCHMARK", "CTX_BROKER_URL", "CTX_DATABASE_URL")
+os.environ["CTX_TIKTOKEN_DOWNLOAD"] = "0"
 
 
 @pytest.fixture(autouse=True)
 def own_folder(tmp_path, monkeypatch):
     """Each test has its own working folder and state, and none of the developer's keys."""
     for name in list(os.environ):
-        if name.startswith(PROVIDER_PREFIXES) or name == "DAGSTER_HOME":
+        if name.startswith(PROVIDER_PREFIXES) or name in STATE:
             monkeypatch.delenv(name)
     monkeypatch.setenv("CTX_HOME", str(tmp_path / ".ctx"))
     monkeypatch.chdir(tmp_path)
@@ -30,3 +35,18 @@ def public_data():
     if not folder:
         pytest.skip("CTX_PUBLIC_DATA does not name the folder of public data")
     return Path(folder)
+
+
+@pytest.fixture
+def server(monkeypatch):
+    """A loopback model that reads its answers off the prompt, with the SDKs pointed at it."""
+    with Loopback(reader) as loopback:
+        for name, value in loopback.env.items():
+            monkeypatch.setenv(name, value)
+        yield loopback
+
+
+@pytest.fixture
+def ctx(capsys):
+    """Runs a command, and checks its exit code and that it shows no traceback."""
+    return command_in_process(capsys)

@@ -3,6 +3,8 @@
 import asyncio
 import inspect
 from collections.abc import Callable, Coroutine
+from concurrent.futures import ThreadPoolExecutor
+from contextvars import copy_context
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, ClassVar, TypeVar
@@ -14,6 +16,8 @@ from ctx_pipeline.strategies.context import Context, Ruler
 
 DEFAULT_BUDGET = 1200
 _T = TypeVar("_T")
+# Not the loop's own pool: methods that wait for a model would starve the calls that they wait for.
+_threads = ThreadPoolExecutor(256, thread_name_prefix="strategy")
 
 
 class StrategyOptions(Record):
@@ -59,6 +63,14 @@ class Strategy:
         """Raised by one for each reply of the memory model that could not be read."""
         self._loop = asyncio.get_running_loop()
 
+    @classmethod
+    def call_spread(cls, options: Any) -> int:
+        """How many times more calls it may make with a real model than with unreadable replies.
+
+        `estimate` counts calls with such replies. A loop that the model steers overrides this.
+        """
+        return 1
+
     def start(self) -> Any:
         """Prepares the memory, before the first turn."""
 
@@ -92,5 +104,6 @@ async def invoke(method: Callable[..., Any], *arguments: object) -> Any:
     if inherited or inspect.iscoroutinefunction(method):
         result = method(*arguments)
     else:
-        result = await asyncio.to_thread(method, *arguments)
+        loop = asyncio.get_running_loop()
+        result = await loop.run_in_executor(_threads, copy_context().run, method, *arguments)
     return await result if inspect.isawaitable(result) else result

@@ -1,0 +1,208 @@
+"""`benchmark.yaml`: what to run, and how to judge and compare it."""
+
+import re
+from datetime import date
+from pathlib import Path
+from typing import Annotated, Any, Literal, Self
+from urllib.parse import urlsplit
+from zoneinfo import ZoneInfo
+
+from pydantic import BeforeValidator, Discriminator, Field, Tag, field_validator, model_validator
+
+from ctx_pipeline.analysis.settings import AnalysisSettings, GateSettings
+from ctx_pipeline.errors import BadInputError
+from ctx_pipeline.files.documents import read_yaml
+from ctx_pipeline.home import shipped
+from ctx_pipeline.llm.settings import DEFAULT_MODEL, ModelSettings
+from ctx_pipeline.records import Record, parse
+from ctx_pipeline.report.settings import ReportSettings
+from ctx_pipeline.scripts.generator.grid import Grid
+from ctx_pipeline.scripts.readers.source import DatasetSource
+from ctx_pipeline.strategies.protocol import DEFAULT_BUDGET
+
+FORMAT_VERSION = 1
+Positive = Annotated[int, Field(gt=0)]
+Dollars = Annotated[float, Field(ge=0)]
+_OneOrMore = BeforeValidator(lambda value: value if isinstance(value, list | tuple) else [value])
+
+
+class FileDataset(DatasetSource):
+    """Scripts that are read from files."""
+
+    limit: Positive | None = None
+    """A seeded sample of this many scripts from each dataset in the files."""
+
+    @model_validator(mode="before")
+    @classmethod
+    def _from_path(cls, data: Any) -> Any:
+        return {"path": data} if isinstance(data, str) else data
+
+
+class GeneratedDataset(Record):
+    """Scripts that are generated from a grid of factors."""
+
+    generate: Grid
+    limit: Positive | None = None
+
+
+def _kind_of_dataset(entry: Any) -> str:
+    generated = "generate" in entry if isinstance(entry, dict) else hasattr(entry, "generate")
+    return "generated" if generated else "files"
+
+
+Dataset = Annotated[
+    Annotated[FileDataset, Tag("files")] | Annotated[GeneratedDataset, Tag("generated")],
+    Discriminator(_kind_of_dataset),
+]
+
+
+class StrategyEntry(Record):
+    """A strategy with its options. `rag@500` is short for `{name: rag, budget: 500}`."""
+
+    name: str
+    use: str | None = None
+    """A built-in, an entry point or `path/to/file.py:Class`. By default, the name."""
+    budget: Positive | None = None
+    options: dict[str, Any] = Field(default_factory=dict)
+    model: str | None = None
+    memory_model: str | None = None
+    system_prompt: str | None = None
+
+    @model_validator(mode="before")
+    @classmethod
+    def _from_name(cls, data: Any) -> Any:
+        if isinstance(data, str):
+            data = {"name": data}
+        if not isinstance(data, dict) or not isinstance(data.get("name", data.get("use")), str):
+            return data
+        name, at, tokens = data.get("name", data.get("use")).strip().partition("@")
+        data = {**data, "budget": tokens} if at else data
+        if ":" in name:
+            return {"use": name, **data, "name": name.rpartition(":")[2]}
+        return {**data, "name": name}
+
+    @field_validator("name")
+    @classmethod
+    def _fit_for_a_partition(cls, name: str) -> str:
+        if not re.fullmatch(r"\w[\w.-]*", name):
+            raise ValueError(f'"{name}" may hold only letters, digits, "_", "-" and "."')
+        return name
+
+
+class Calibration(Record):
+    """How the judge itself is tested."""
+
+    planted: int = Field(5, ge=0)
+    """Known-wrong answers of each kind that every run gives to the judge."""
+    labels: str | None = None
+    """A file of labelled answers."""
+    min_kappa: float = 0.6
+    max_false_accept: float = Field(0.1, ge=0, le=1)
+
+
+class Nightly(Record):
+    """The scheduled run that watches a hosted model for drift."""
+
+    cron: str = "0 2 * * *"
+    timezone: str = "UTC"
+    strategies: Annotated[tuple[str, ...], _OneOrMore] = ()
+    limit: Positive | None = None
+    batch: bool = False
+    """Answer and judge through the providers' batch APIs, at half price."""
+    reference: date | None = None
+    """The night with which the others are compared. By default, the first complete one."""
+    webhook_env: str | None = None
+    """The environment variable that holds the URL to which a night that fails is posted."""
+
+    @field_validator("cron")
+    @classmethod
+    def _five_fields(cls, cron: str) -> str:
+        if not re.fullmatch(r"([\d*,/-]+ +){2}[\w*,/#-]+( +[\w*,/#-]+){2}|@[a-z]+", cron):
+            raise ValueError(f'"{cron}" is not a cron schedule, such as "0 2 * * *"')
+        return cron
+
+    @field_validator("timezone")
+    @classmethod
+    def _known_zone(cls, name: str) -> str:
+        try:
+            ZoneInfo(name)
+        except (KeyError, ValueError, OSError):
+            raise ValueError(f'"{name}" is not a time zone, such as Europe/Paris') from None
+        return name
+
+
+class Dialogues(Record):
+    """Live dialogues, held under each of the benchmark's strategies but the controls."""
+
+    configs: Annotated[tuple[str, ...], _OneOrMore] = Field(min_length=1)
+    """Dialogue files, one for each topic."""
+    strategies: Annotated[tuple[str, ...], _OneOrMore] = ()
+    repetitions: Positive = 1
+    max_turns: Positive | None = None
+
+
+class Benchmark(Record):
+    """The whole file. Paths in it are relative to it."""
+
+    version: int = FORMAT_VERSION
+    datasets: Annotated[tuple[Dataset, ...], _OneOrMore] = Field(min_length=1)
+    strategies: Annotated[tuple[StrategyEntry, ...], _OneOrMore] = Field(min_length=1)
+    budgets: Annotated[tuple[Positive, ...], _OneOrMore] = Field((DEFAULT_BUDGET,), min_length=1)
+    model: str = DEFAULT_MODEL
+    memory_model: str | None = None
+    judge: str | None = None
+    models: dict[str, ModelSettings] = Field(default_factory=dict)
+    system_prompt: str | None = None
+    tools: str | None = None
+    """A JSON file of the agent's tool schemas, which every call then carries."""
+    answer_tokens: Positive | None = None
+    protocol: Literal["scripted", "live"] = "scripted"
+    inject_facts: bool = True
+    retention_only: bool = False
+    limit: Positive | None = None
+    seed: int = 0
+    repetitions: Positive = Field(1, le=1000)
+    max_cost_usd: Dollars | None = None
+    daily_cost_usd: Dollars | None = None
+    max_unscored_share: float = Field(0.05, ge=0, le=1)
+    analysis: AnalysisSettings = Field(default_factory=AnalysisSettings)
+    calibration: Calibration = Field(default_factory=Calibration)
+    report: ReportSettings = Field(default_factory=ReportSettings)
+    gate: GateSettings = Field(default_factory=GateSettings)
+    nightly: Nightly | None = None
+    dialogues: Dialogues | None = None
+
+    @field_validator("version")
+    @classmethod
+    def _readable(cls, version: int) -> int:
+        if version != FORMAT_VERSION:
+            raise ValueError(f"this release reads version {FORMAT_VERSION}, not {version}")
+        return version
+
+    @model_validator(mode="after")
+    def _consistent(self) -> Self:
+        if self.retention_only and self.protocol == "live":
+            raise ValueError("the live protocol needs a model's replies, so not retention_only")
+        for name, settings in self.models.items():
+            address = urlsplit(settings.base_url or "")
+            if address.username or address.password or address.query:
+                raise ValueError(
+                    f"models, {name}: base_url is stored with the results, so it may hold no "
+                    "credentials or query; name the key's variable in api_key_env"
+                )
+        return self
+
+    def settings_of(self, model: str) -> ModelSettings:
+        return self.models.get(model) or ModelSettings()
+
+
+def load_benchmark(path: Path) -> Benchmark:
+    """Reads a benchmark file. Datasets and strategies that it omits are the packaged default's."""
+    written = read_yaml(path)
+    if not isinstance(written, dict):
+        raise BadInputError(f"{path}: expected keys such as datasets, model and strategies")
+    written = {key: value for key, value in written.items() if value is not None}
+    if not {"datasets", "strategies"} <= written.keys():
+        default = read_yaml(shipped("benchmark.yaml"))
+        written = {key: default[key] for key in ("datasets", "strategies")} | written
+    return parse(Benchmark, written, str(path))

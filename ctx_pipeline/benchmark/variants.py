@@ -1,0 +1,136 @@
+"""Expands a benchmark's strategies into variants, each of which is one partition."""
+
+import json
+from collections.abc import Iterator
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+from ctx_pipeline.benchmark.config import Benchmark, StrategyEntry
+from ctx_pipeline.errors import BadInputError
+from ctx_pipeline.files.documents import read_json
+from ctx_pipeline.fingerprint import code_fingerprint, content_fingerprint, fingerprint
+from ctx_pipeline.llm.providers import identity, is_local
+from ctx_pipeline.llm.tokens import tokenizer_for
+from ctx_pipeline.records import Record, parse
+from ctx_pipeline.replay import prompts
+from ctx_pipeline.strategies.protocol import Strategy, StrategyOptions
+from ctx_pipeline.strategies.registry import load_strategy, strategy_files
+
+_PACKAGE = Path(__file__).parent.parent
+# Generation is the slow part of a local model, and a short answer is all that is asked for.
+_LOCAL_ANSWER_TOKENS = 40
+_HOSTED_ANSWER_TOKENS = 256
+
+
+class Variant(Record):
+    """A strategy with everything that shapes its answers."""
+
+    name: str
+    use: str
+    budget: int | None
+    options: dict[str, Any]
+    model: str
+    memory_model: str | None
+    """None for a strategy that calls no model."""
+    system_prompt: str
+    answer_tokens: int
+
+    def load(self, base: Path) -> tuple[type[Strategy], StrategyOptions]:
+        """The class, and its options with their paths made absolute."""
+        kind = load_strategy(self.use, base)
+        options = parse(kind.Options, self.options, f"strategy {self.name}, options")
+        paths = {key: base / value for key, value in options if isinstance(value, Path)}
+        return kind, options.model_copy(update=paths)
+
+
+def variants_of(benchmark: Benchmark, base: Path) -> list[Variant]:
+    """One variant for each strategy and budget, in the file's order."""
+    named: dict[str, Variant] = {}
+    for entry in benchmark.strategies:
+        for variant in _expand(entry, benchmark, base):
+            if named.setdefault(variant.name, variant) != variant:
+                raise BadInputError(
+                    f'two different strategies are named "{variant.name}"; '
+                    f"give one another name, with `use: {variant.use}`"
+                )
+    return list(named.values())
+
+
+def _expand(entry: StrategyEntry, benchmark: Benchmark, base: Path) -> Iterator[Variant]:
+    kind = load_strategy(entry.use or entry.name, base)
+    if entry.budget and not kind.budgeted:
+        raise BadInputError(f"strategy {entry.name} has no budget; drop the {entry.budget}")
+    model = entry.model or benchmark.model
+    system = entry.system_prompt or benchmark.system_prompt or prompts.SYSTEM
+    if benchmark.tools:
+        schemas = json.dumps(read_json(base / benchmark.tools), ensure_ascii=False)
+        system = f"{system}\n\nThe assistant's tools: {schemas}"
+    memory_model = entry.memory_model or benchmark.memory_model or model
+    usual = _LOCAL_ANSWER_TOKENS if is_local(model) else _HOSTED_ANSWER_TOKENS
+    budgets = [entry.budget] if entry.budget else benchmark.budgets
+    for budget in budgets if kind.budgeted else [None]:
+        yield Variant(
+            name=f"{entry.name}@{budget}" if budget else entry.name,
+            use=entry.use or entry.name,
+            budget=budget,
+            options=entry.options,
+            model=model,
+            memory_model=memory_model if kind.uses_model or kind.recall_uses_model else None,
+            system_prompt=system,
+            answer_tokens=benchmark.answer_tokens or usual,
+        )
+
+
+def variant_files(variant: Variant, base: Path) -> list[Path]:
+    """The code, prompts and option files whose edits make the variant's results stale."""
+    kind, options = variant.load(base)
+    named = [value for _, value in options if isinstance(value, Path)]
+    return [*strategy_files(kind), *named, *_harness_files()]
+
+
+def variant_fingerprint(variant: Variant, benchmark: Benchmark, base: Path) -> str:
+    """Digests all that shapes the variant's results. Its name is no part of that."""
+    kind, options = variant.load(base)
+    values = {
+        key: content_fingerprint([value]) if isinstance(value, Path) else dumped
+        for (key, value), dumped in zip(
+            options, options.model_dump(mode="json").values(), strict=False
+        )
+    }
+    models = [
+        (identity(name, settings), settings.price, settings.context_window)
+        for name in (None if benchmark.retention_only else variant.model, variant.memory_model)
+        if name and (settings := benchmark.settings_of(name))
+    ]
+    return fingerprint(
+        kind.__qualname__,
+        _loaded_code(kind),
+        code_fingerprint(path for path in strategy_files(kind) if path.suffix != ".py"),
+        _loaded_harness(),
+        values,
+        variant.budget,
+        models,
+        tokenizer_for(variant.model, benchmark.settings_of(variant.model)).name,
+        None if benchmark.retention_only else (variant.system_prompt, variant.answer_tokens),
+        benchmark.protocol,
+        benchmark.inject_facts,
+    )
+
+
+def _harness_files() -> list[Path]:
+    shared = ["scripts/presentation.py", "scripts/turn.py", "scripts/words.py"]
+    replay = [*(_PACKAGE / "replay").glob("*.py"), *prompts.FOLDER.glob("*.txt")]
+    return [*replay, *(_PACKAGE / name for name in shared)]
+
+
+# A process keeps running the code that it imported. Remembering that code's digest stops a
+# long-lived worker from storing the old code's results under the new code's fingerprint.
+@cache
+def _loaded_code(kind: type[Strategy]) -> str:
+    return code_fingerprint(path for path in strategy_files(kind) if path.suffix == ".py")
+
+
+@cache
+def _loaded_harness() -> str:
+    return code_fingerprint(_harness_files())

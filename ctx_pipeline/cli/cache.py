@@ -1,0 +1,34 @@
+"""`ctx-pipeline cache`."""
+
+from typing import Annotated
+
+import typer
+from rich.filesize import decimal
+
+from ctx_pipeline.llm.cache import open_cache
+from ctx_pipeline.stages.erasing import erase_dataset, stored_datasets
+from ctx_pipeline.stages.store import Store
+
+Prune = Annotated[
+    float | None,
+    typer.Option("--prune", metavar="DAYS", min=0, help="Remove calls older than this."),
+]
+Erase = Annotated[
+    list[str] | None,
+    typer.Option("--erase", metavar="DATASET", help="Remove a dataset's text from every store."),
+]
+
+
+def command(prune: Prune = None, erase: Erase = None) -> None:
+    """Show the size of the call cache, prune it, or erase a dataset."""
+    store = Store()
+    for dataset in erase or ():
+        erase_dataset(dataset, store)
+        print(f"Erased {dataset}. Its own files, and any --out folders, are yours to remove.")
+    if prune is not None:
+        print(f"Pruned {open_cache().prune(prune)} entries.")
+    size = open_cache().size()
+    print(f"{size.location}: {size.replies} replies, {size.encodings} embeddings and scores")
+    print(f"Size: {decimal(size.bytes)}")
+    for dataset in sorted({*size.datasets, *stored_datasets(store)} - {""}):
+        print(f"  {dataset}: {size.datasets.get(dataset, 0)} entries")

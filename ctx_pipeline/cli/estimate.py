@@ -1,0 +1,99 @@
+"""`ctx-pipeline estimate`."""
+
+import asyncio
+import json
+import uuid
+from typing import Annotated, Any
+
+import typer
+from rich.console import Console
+from rich.table import Table
+
+from ctx_pipeline.analysis.power import detectable_difference
+from ctx_pipeline.benchmark.plan import Plan
+from ctx_pipeline.cli import benchmark_flags as flags
+from ctx_pipeline.llm.gateway import Gateway
+from ctx_pipeline.stages.answering import refuse_unsound_scripts
+from ctx_pipeline.stages.dialogues import most_dialogue_calls
+from ctx_pipeline.stages.estimating import JUDGE, Bounds, Estimator, total_of
+from ctx_pipeline.stages.store import Store
+
+_MEASURES = ("calls", "input_tokens", "output_tokens", "cost_usd")
+
+
+def command(
+    file: flags.File = None,
+    model: flags.Model = None,
+    judge: flags.Judge = None,
+    datasets: flags.Datasets = None,
+    strategies: flags.Strategies = None,
+    budgets: flags.Budgets = None,
+    limit: flags.Limit = None,
+    repetitions: flags.Repetitions = None,
+    concurrency: flags.Concurrency = None,
+    max_cost_usd: flags.MaxCost = None,
+    retention_only: flags.RetentionOnly = False,
+    night: flags.Night = None,
+    out: flags.Out = None,
+    as_json: Annotated[bool, typer.Option("--json", help="Print one JSON object.")] = False,
+) -> None:
+    """Count what `run` would spend with the same arguments, net of the cache. Nothing is sent."""
+    store = Store()
+    plan = flags.plan_from(locals(), store)
+    refuse_unsound_scripts(plan, store)
+    bounds = asyncio.run(_bounds(plan, store))
+    probes = sum(script.probes for script in plan.scripts)
+    estimate = {
+        "strategies": {name: _ranges(part) for name, part in bounds.items()},
+        "total": _ranges(total_of(bounds.values())),
+        "conversations": len(plan.scripts),
+        "detectable_difference": detectable_difference(
+            len(plan.scripts), max(1, round(probes / len(plan.scripts)))
+        ),
+        "endpoints": {name: facts["endpoint"] for name, facts in plan.models.items()},
+    }
+    if as_json:
+        print(json.dumps(estimate, indent=2))
+    else:
+        _print(estimate)
+
+
+async def _bounds(plan: Plan, store: Store) -> dict[str, Bounds]:
+    async with Gateway(plan.policy(uuid.uuid4().hex), plan.benchmark.models) as gateway:
+        estimator = Estimator(plan, store, gateway)
+        scripts = [await estimator.script(script) for script in plan.scripts]
+        bounds = {name: total_of(script[name] for script in scripts) for name in scripts[0]}
+        bounds[JUDGE].merge(await estimator.calibration())
+    if (dialogues := most_dialogue_calls(plan, store)).calls:
+        bounds["(dialogues)"] = Bounds(high=dialogues)
+    return bounds
+
+
+def _ranges(bounds: Bounds) -> dict[str, list[float | None]]:
+    return {name: [getattr(bounds.low, name), getattr(bounds.high, name)] for name in _MEASURES}
+
+
+def _print(estimate: dict[str, Any]) -> None:
+    console = Console(markup=False, highlight=False, emoji=False, width=120)
+    table = Table("strategy", "calls", "input tokens", "output tokens", "dollars", box=None)
+    for name, ranges in (estimate["strategies"] | {"total": estimate["total"]}).items():
+        table.add_row(name, *(_span(*ranges[measure]) for measure in _MEASURES))
+    console.print(table)
+    console.print("\nRanges run from the shortest replies to the longest allowed.")
+    difference, conversations = estimate["detectable_difference"], estimate["conversations"]
+    if difference is None:
+        console.print(f"{conversations} conversation(s) cannot detect any difference in recall.")
+    else:
+        console.print(
+            f"{conversations} conversations can detect a difference in recall of about "
+            f"{difference:.2f}."
+        )
+    for model, endpoint in estimate["endpoints"].items():
+        console.print(f"{model} receives the text at: {endpoint}", soft_wrap=True)
+
+
+def _span(low: float | None, high: float | None) -> str:
+    if low is None or high is None:
+        return "unknown"
+    form = "{:,}" if isinstance(high, int) else "{:,.4f}"
+    return " - ".join(dict.fromkeys(form.format(end) for end in (low, high)))

@@ -1,0 +1,40 @@
+"""`ctx-pipeline ui`."""
+
+import os
+import sys
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from ctx_pipeline.benchmark.config import load_benchmark
+from ctx_pipeline.benchmark.variants import variants_of
+from ctx_pipeline.home import ctx_home, shipped
+from ctx_pipeline.stages.planning import project_file
+
+
+def command(
+    file: Annotated[
+        Path | None, typer.Argument(metavar="[BENCHMARK.yaml]", help="By default ./benchmark.yaml.")
+    ] = None,
+    port: Annotated[int, typer.Option(min=1, max=65535, help="The port on 127.0.0.1.")] = 3000,
+) -> None:
+    """Serve the Dagster UI on loopback, with the daemon that runs the sensors and the schedule."""
+    file = (file or project_file()).absolute()
+    names = [variant.name for variant in variants_of(load_benchmark(file), file.parent)]
+    from ctx_pipeline.defs.instance import dagster_home, open_instance
+    from ctx_pipeline.defs.partitions import PARTITIONS_NAME
+
+    with open_instance() as instance:
+        instance.add_dynamic_partitions(PARTITIONS_NAME, names)
+    workspace = Path("workspace.yaml")
+    environment = os.environ | {
+        "CTX_BENCHMARK": str(file),
+        "CTX_HOME": str(ctx_home()),
+        "DAGSTER_HOME": str(dagster_home()),
+        "PYTHONWARNINGS": "ignore",
+    }
+    arguments = ["-m", "dagster", "dev", "--host", "127.0.0.1", "--port", str(port)]
+    arguments += ["--workspace", str(workspace if workspace.exists() else shipped(workspace.name))]
+    print(f"Serving {file} at http://127.0.0.1:{port}", file=sys.stderr, flush=True)
+    os.execve(sys.executable, [sys.executable, *arguments], environment)

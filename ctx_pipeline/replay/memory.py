@@ -1,0 +1,85 @@
+"""Drives one strategy through one conversation, and keeps the account of its calls."""
+
+import time
+import traceback
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from typing import Any, NamedTuple
+
+from ctx_pipeline.errors import BadInputError, RunFailedError
+from ctx_pipeline.llm.protocol import CallFailedError
+from ctx_pipeline.replay.meter import MeteredModel, Step, Tally
+from ctx_pipeline.scripts.turn import Turn
+from ctx_pipeline.strategies.context import Context, Note
+from ctx_pipeline.strategies.controls import Oracle
+from ctx_pipeline.strategies.protocol import Setup, Strategy, invoke
+
+
+class Recall(NamedTuple):
+    """A context, with the calls and the time that finding it took."""
+
+    context: Context
+    calls: Tally
+    latency_s: float
+
+
+class Memory:
+    """A strategy in harness. A failed call raises CallFailedError; a bug, RunFailedError."""
+
+    def __init__(self, kind: type[Strategy], setup: Setup, repetition: int) -> None:
+        self.calls = Tally()
+        self.update_latency_s = 0.0
+        self._kind = kind
+        self._model = MeteredModel(setup.model, repetition)
+        self._setup = replace(setup, model=self._model)
+        self._strategy: Strategy | None = None
+
+    @property
+    def malformed_replies(self) -> int:
+        return self._strategy.malformed_replies if self._strategy else 0
+
+    async def start(self) -> Tally:
+        async def begin() -> None:
+            self._strategy = self._kind(self._setup)
+            await invoke(self._strategy.start)
+
+        return (await self._step("start", begin))[1]
+
+    async def observe(self, turn: Turn) -> Tally:
+        assert self._strategy is not None
+        _, step = await self._step("observe", self._strategy.observe, turn)
+        self.update_latency_s += step.waited_s
+        return step
+
+    async def recall(self, question: str, evidence_turns: Sequence[int] = ()) -> Recall:
+        """Only the oracle is told where the evidence is."""
+        assert self._strategy is not None
+        if isinstance(self._strategy, Oracle):
+            return Recall(self._strategy.reveal(evidence_turns), Tally(), 0.0)
+        began = time.perf_counter()
+        context, step = await self._step("recall", self._strategy.recall, question)
+        if not isinstance(context, Context) or not set(map(type, context.passages)) <= {Turn, Note}:
+            raise RunFailedError("recall() must return a Context of Turn and Note passages")
+        # With calls, the clock would show queueing, or nothing at all on a cached rerun.
+        return Recall(context, step, step.waited_s if step.calls else time.perf_counter() - began)
+
+    async def close(self) -> None:
+        if self._strategy:
+            await self._step("close", self._strategy.close)
+
+    async def _step(
+        self, name: str, method: Callable[..., Any], *arguments: object
+    ) -> tuple[Any, Step]:
+        try:
+            with self._model.step() as step:
+                return await invoke(method, *arguments), step
+        except (CallFailedError, RunFailedError, BadInputError, OSError):
+            raise
+        except Exception as error:
+            frame = traceback.extract_tb(error.__traceback__)[-1]
+            raise RunFailedError(
+                f"{self._kind.__name__}.{name}() raised {type(error).__name__}: {error} "
+                f"({frame.filename}, line {frame.lineno})"
+            ) from error
+        finally:
+            self.calls.merge(step)

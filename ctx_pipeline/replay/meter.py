@@ -1,0 +1,95 @@
+"""Counts the calls that a strategy makes, whatever it does with their replies."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
+from dataclasses import dataclass, field, replace
+
+from ctx_pipeline.errors import BadInputError, RunFailedError
+from ctx_pipeline.llm.protocol import CallFailedError, Model, Reply, Request
+
+
+@dataclass(slots=True)
+class Tally:
+    """The sum of some calls."""
+
+    calls: int = 0
+    input_tokens: int = 0
+    output_tokens: int = 0
+    cost_usd: float | None = 0.0
+    latency_s: float = 0.0
+    failures: list[Exception] = field(default_factory=list)
+
+    @property
+    def tokens(self) -> int:
+        return self.input_tokens + self.output_tokens
+
+    def add(self, reply: Reply) -> None:
+        usage = reply.usage
+        latency = reply.latency_s or 0.0
+        self.merge(Tally(1, usage.input_tokens, usage.output_tokens, reply.cost_usd, latency))
+
+    def merge(self, other: "Tally") -> None:
+        self.calls += other.calls
+        self.input_tokens += other.input_tokens
+        self.output_tokens += other.output_tokens
+        self.latency_s += other.latency_s
+        known = self.cost_usd is not None and other.cost_usd is not None
+        # Rounding makes the sum the same in whatever order the calls end.
+        self.cost_usd = round((self.cost_usd or 0) + (other.cost_usd or 0), 12) if known else None
+
+
+@dataclass(slots=True)
+class Step(Tally):
+    """The calls of one `observe` or `recall`."""
+
+    waited_s: float = 0.0
+    """The longest chain of calls that each began after the one before had ended."""
+
+
+_step: ContextVar[Step] = ContextVar("step")
+
+
+class MeteredModel:
+    """The memory model as a strategy gets it. Each call is charged to the step that made it."""
+
+    def __init__(self, model: Model, repetition: int) -> None:
+        self._model = model
+        self._repetition = repetition
+        self._current = Step()
+
+    @property
+    def name(self) -> str:
+        return self._model.name
+
+    @property
+    def native_tools(self) -> bool:
+        return self._model.native_tools
+
+    async def complete(self, request: Request) -> Reply:
+        # A plugin's own threads do not inherit the context; their calls go to the newest step.
+        step = _step.get(self._current)
+        began = step.waited_s
+        try:
+            reply = await self._model.complete(replace(request, repetition=self._repetition))
+        except (CallFailedError, RunFailedError, BadInputError) as error:
+            step.failures.append(error)
+            raise
+        step.add(reply)
+        step.waited_s = max(step.waited_s, began + (reply.latency_s or 0.0))
+        return reply
+
+    @contextmanager
+    def step(self) -> Iterator[Step]:
+        """Collects the block's calls, and raises a failure even if the strategy swallowed it."""
+        step = self._current = Step()
+        token = _step.set(step)
+        try:
+            yield step
+        except Exception:
+            if not step.failures:
+                raise
+        finally:
+            _step.reset(token)
+        if step.failures:
+            raise min(step.failures, key=lambda error: isinstance(error, CallFailedError))

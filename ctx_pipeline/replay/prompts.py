@@ -1,0 +1,27 @@
+"""The prompts that all strategies share."""
+
+from pathlib import Path
+
+from ctx_pipeline.llm.protocol import Request
+from ctx_pipeline.strategies.context import Context
+
+FOLDER = Path(__file__).with_name("prompts")
+SYSTEM, ANSWER, LIVE_TURN = (
+    (FOLDER / f"{name}.txt").read_text(encoding="utf-8").strip()
+    for name in ("system", "answer", "live_turn")
+)
+
+
+def request_for(
+    template: str, context: Context, question: str, *, system: str, max_tokens: int, repetition: int
+) -> Request:
+    """The context comes first and the question last, so that probes can share a cached prefix."""
+    opening, closing = template.split("{context}")
+    shared = opening + context.text
+    return Request.of(
+        shared + closing.replace("{question}", question),
+        system=system,
+        max_tokens=max_tokens,
+        repetition=repetition,
+        shared_prefix=len(shared),
+    )

@@ -1,0 +1,98 @@
+"""The work of `dialogue_runs`: holds and stores one variant's live dialogues."""
+
+from itertools import product
+
+import polars as pl
+
+from ctx_pipeline.benchmark.plan import Partition, Plan
+from ctx_pipeline.concurrency import task_group
+from ctx_pipeline.errors import RunFailedError
+from ctx_pipeline.llm.gateway import Gateway
+from ctx_pipeline.llm.prices import cost_usd
+from ctx_pipeline.llm.protocol import Usage
+from ctx_pipeline.replay.meter import Tally
+from ctx_pipeline.stages.answering import refuse_changed_variant
+from ctx_pipeline.stages.dialogue_topics import Topics
+from ctx_pipeline.stages.store import Store
+
+
+def dialogues_name(partition: Partition) -> str:
+    return f"dialogues/{partition.dialogues_key}.parquet"
+
+
+def has_dialogues(partition: Partition, store: Store) -> bool:
+    return bool(partition.dialogues_key) and store.exists(dialogues_name(partition))
+
+
+def stored_dialogues(plan: Plan, store: Store) -> pl.DataFrame | None:
+    """The turns of every variant whose dialogues are stored."""
+    parts = [
+        store.read_frame(dialogues_name(partition)).with_columns(
+            strategy=pl.lit(partition.variant.name)
+        )
+        for partition in plan.partitions
+        if has_dialogues(partition, store)
+    ]
+    return pl.concat(parts) if parts else None
+
+
+async def hold_dialogues(
+    plan: Plan, partition: Partition, store: Store, gateway: Gateway
+) -> pl.DataFrame:
+    """Runs all the variant's dialogues at once. The call cache resumes each at its turn."""
+    from ctx_pipeline.dialogue.config import StrategyChoice
+    from ctx_pipeline.dialogue.conversation import run_dialogue
+
+    if has_dialogues(partition, store):
+        return store.read_frame(dialogues_name(partition))
+    refuse_changed_variant(plan, partition)
+    variant, topics = partition.variant, Topics.of(plan.benchmark, plan.base)
+    if topics.key_for(variant, partition.fingerprint) != partition.dialogues_key:
+        raise RunFailedError("the dialogue files changed after this run was planned; run again")
+    choice = StrategyChoice(
+        use=variant.use,
+        options=variant.options,
+        budget=variant.budget,
+        label=variant.name,
+        model=variant.memory_model,
+    )
+    async with task_group() as group:
+        held = [
+            group.create_task(
+                run_dialogue(
+                    config,
+                    gateway,
+                    base=plan.base,
+                    topic=topic,
+                    strategy_override=choice,
+                    repetition=repetition,
+                )
+            )
+            for config in topics.configs(variant)
+            for topic, repetition in product(config.topics, range(_repetitions(plan)))
+        ]
+    for failure in filter(None, (task.result().failure for task in held)):
+        raise failure if isinstance(failure, RunFailedError) else RunFailedError(str(failure))
+    turns = pl.concat([task.result().frame() for task in held])
+    store.write_frame(dialogues_name(partition), turns)
+    return turns
+
+
+def most_dialogue_calls(plan: Plan, store: Store) -> Tally:
+    """The turns of the dialogues not yet stored, if every reply were as long as it may be."""
+    total, topics = Tally(), Topics.of(plan.benchmark, plan.base)
+    for partition in plan.partitions:
+        variant = partition.variant
+        settings = plan.benchmark.settings_of(variant.model)
+        for config in [] if has_dialogues(partition, store) else topics.configs(variant):
+            longest = config.model.max_tokens
+            for _ in range(len(config.topics) * _repetitions(plan)):
+                for turn in range(1, config.conversation.max_turns + 1):
+                    usage = Usage(longest + min(turn * longest, variant.budget or 2**31), longest)
+                    cost = cost_usd(variant.model, settings, usage)
+                    total.merge(Tally(1, usage.input_tokens, usage.output_tokens, cost))
+    return total
+
+
+def _repetitions(plan: Plan) -> int:
+    return plan.benchmark.dialogues.repetitions if plan.benchmark.dialogues else 0

@@ -1,0 +1,79 @@
+"""The record of everything that made a run's results."""
+
+from importlib.metadata import PackageNotFoundError, version
+from typing import Any
+
+import polars as pl
+
+from ctx_pipeline.fingerprint import fingerprint
+from ctx_pipeline.judging.registry import judge_files
+from ctx_pipeline.replay import prompts
+from ctx_pipeline.stages.session import calls_of
+from ctx_pipeline.stages.tabulating import Tabulation
+
+FORMAT_VERSION = 1
+_PACKAGES = (
+    "ctx-pipeline anthropic chromadb dagster genai-prices great-expectations openai polars scipy "
+    "sentence-transformers tiktoken tokenizers torch transformers"
+).split()
+
+
+def manifest_of(results: Tabulation, run_id: str) -> dict[str, Any]:
+    plan = results.plan
+    judgments, conversations = results.gathered
+    variants = [partition.variant for partition in plan.partitions]
+
+    def reported(model: str) -> list[str]:
+        names = [variant.name for variant in variants if variant.model == model]
+        versions = judgments.filter(pl.col("strategy").is_in(names))["model_version"]
+        return sorted(versions.drop_nulls().unique())
+
+    datasets: dict[str, list[str]] = {}
+    for script in plan.scripts:
+        datasets.setdefault(script.dataset, []).append(script.key)
+    judge_prompts = judge_files(plan.judge, plan.base) if plan.judge else []
+    manifest = {
+        "format_version": FORMAT_VERSION,
+        "configuration": plan.benchmark.model_dump(mode="json"),
+        "night": plan.night and plan.night.isoformat(),
+        "retention_only": plan.benchmark.retention_only,
+        "models": {
+            name: facts | {"reported_versions": reported(name)}
+            for name, facts in plan.models.items()
+        },
+        "judge": {"name": plan.judge, "fingerprint": plan.judge_key},
+        "prompts": {
+            "answer": prompts.ANSWER,
+            "live_turn": prompts.LIVE_TURN,
+            "system": {variant.name: variant.system_prompt for variant in variants},
+            "judge": {f.name: f.read_text("utf-8") for f in judge_prompts if f.suffix == ".txt"},
+        },
+        "tokenizers": {p.variant.model: p.tokenizer for p in plan.partitions},
+        "datasets": {name: fingerprint(sorted(keys)) for name, keys in datasets.items()},
+        "strategies": {
+            p.variant.name: p.variant.model_dump(
+                mode="json", include={"use", "budget", "options", "model", "memory_model"}
+            )
+            | {"fingerprint": p.fingerprint}
+            for p in plan.partitions
+        },
+        "missing": dict.fromkeys(results.missing, "it failed, or has not been run"),
+        "packages": {name: _installed(name) for name in _PACKAGES},
+        "strategy_calls": (conversations["answer_calls"] + conversations["memory_calls"]).sum(),
+    }
+    return with_calls(manifest, results, run_id)
+
+
+def with_calls(manifest: dict[str, Any], results: Tabulation, run_id: str) -> dict[str, Any]:
+    """Sets what this run made and spent. Calls behind reused results count as cached."""
+    spending = calls_of(run_id, results.store)
+    calls = spending["calls"]
+    calls["cached"] = max(calls["cached"], manifest["strategy_calls"] - calls["made"])
+    return manifest | spending
+
+
+def _installed(package: str) -> str | None:
+    try:
+        return version(package)
+    except PackageNotFoundError:
+        return None

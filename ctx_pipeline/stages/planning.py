@@ -1,0 +1,216 @@
+"""Resolves a benchmark file and its overrides into a plan, and stores plans."""
+
+import os
+from datetime import date
+from pathlib import Path
+
+from ctx_pipeline.benchmark.config import Benchmark, Nightly, load_benchmark
+from ctx_pipeline.benchmark.overrides import Overrides, override
+from ctx_pipeline.benchmark.plan import Partition, Plan
+from ctx_pipeline.benchmark.variants import (
+    Variant,
+    variant_files,
+    variant_fingerprint,
+    variants_of,
+)
+from ctx_pipeline.errors import BadInputError, RunFailedError
+from ctx_pipeline.fingerprint import content_fingerprint, fingerprint
+from ctx_pipeline.home import shipped
+from ctx_pipeline.judging.registry import default_judge, judge_files, judge_fingerprint, judge_model
+from ctx_pipeline.llm.env import load_env
+from ctx_pipeline.llm.prices import cost_usd
+from ctx_pipeline.llm.protocol import Usage
+from ctx_pipeline.llm.providers import endpoint, identity
+from ctx_pipeline.llm.tokens import tokenizer_for
+from ctx_pipeline.stages.catalog import catalog_datasets, dataset_files, load_catalog
+from ctx_pipeline.stages.dialogue_topics import Topics
+from ctx_pipeline.stages.store import Store
+from ctx_pipeline.strategies.protocol import DEFAULT_BUDGET
+
+
+def project_file() -> Path:
+    """The benchmark that the UI and automation follow, else the packaged default."""
+    if named := os.environ.get("CTX_BENCHMARK"):
+        return Path(named).absolute()
+    here = Path("benchmark.yaml").absolute()
+    return here if here.exists() else shipped("benchmark.yaml")
+
+
+def make_plan(file: Path, overrides: Overrides, store: Store, *, night: date | None = None) -> Plan:
+    """Raises BadInputError for anything that can be known to be wrong before a call is made."""
+    written_signature = content_fingerprint([file])
+    written = load_benchmark(file)
+    base = file.absolute().parent
+    for folder in dict.fromkeys([Path.cwd(), base]):
+        load_env(folder)
+    follows_file = overrides == Overrides() and not night and file.samefile(project_file())
+    if (
+        night
+        and overrides.model_copy(update={"concurrency": None, "max_cost_usd": None}) != Overrides()
+    ):
+        raise BadInputError("a night follows the benchmark file alone; drop the other settings")
+    benchmark = override(nightly_benchmark(written) if night else written, overrides)
+    try:
+        variants, notes = _variants(benchmark, overrides, base)
+        judge = judge_of(benchmark)
+        topics = Topics.of(benchmark, base)
+        models = models_called(benchmark, variants)
+        if overrides.concurrency:
+            limit = {"concurrency": overrides.concurrency}
+            limited = {
+                name: benchmark.settings_of(name).model_copy(update=limit) for name in models
+            }
+            benchmark = benchmark.model_copy(update={"models": benchmark.models | limited})
+        _refuse_caps_without_prices(benchmark, models)
+        judged_by = judge_key(judge, benchmark, base)
+        partitions = [_partition(v, benchmark, base, night, judged_by, topics) for v in variants]
+    except BadInputError as error:
+        named = overrides == Overrides() and not str(error).startswith(str(file))
+        raise BadInputError(f"{file}: {error}" if named else str(error)) from None
+
+    labels = [base / benchmark.calibration.labels] if benchmark.calibration.labels else []
+    watched = [*labels, *topics.files, *(judge_files(judge, base) if judge else [])]
+    watched += [path for variant in variants for path in variant_files(variant, base)]
+    watched += [base / benchmark.tools] if benchmark.tools else []
+    watched = sorted(set(watched))
+    signature = signature_of(written_signature, benchmark, base, watched)
+    budget = min((v.budget for v in variants if v.budget), default=DEFAULT_BUDGET)
+    catalog = catalog_datasets(benchmark, base, budget, store)
+    scripts = load_catalog(catalog, store).sample(benchmark)
+    if not scripts and not load_catalog(catalog, store).errors:
+        raise BadInputError(
+            f"{file}: the datasets hold no probes; name a side file under `probes`, "
+            "or have `ctx-pipeline generate --from` propose some"
+        )
+    return Plan(
+        file=str(file.absolute()),
+        benchmark=benchmark,
+        catalog=catalog,
+        scripts=scripts,
+        partitions=tuple(partitions),
+        judge=judge,
+        judge_key=judged_by,
+        calibration_key=fingerprint(
+            judged_by,
+            sorted(script.key for script in scripts),
+            (benchmark.calibration.planted, content_fingerprint(labels), str(night)),
+        ),
+        models={
+            name: {
+                "endpoint": endpoint(name, benchmark.settings_of(name)),
+                "identity": identity(name, benchmark.settings_of(name)),
+            }
+            for name in models
+        },
+        night=night,
+        follows_file=follows_file,
+        watched=tuple(map(str, watched)),
+        signature=signature,
+        notes=tuple(notes),
+    )
+
+
+def signature_of(written: str, benchmark: Benchmark, base: Path, watched: list[Path]) -> str:
+    """Changes whenever the bytes of the benchmark file (digested as `written`) or its inputs do."""
+    files = [*dataset_files(benchmark, base), *watched, *base.glob(".env")]
+    return fingerprint(written, files, content_fingerprint(files))
+
+
+def judge_key(judge: str | None, benchmark: Benchmark, base: Path) -> str:
+    if judge is None:
+        return ""
+    model = judge_model(judge)
+    settings = benchmark.settings_of(model or "")
+    called = (identity(model, settings), settings.price) if model else None
+    return fingerprint(judge_fingerprint(judge, base), called)
+
+
+def unwatched_spending(benchmark: Benchmark, models: list[str]) -> str | None:
+    """Why a run that nobody started by hand must wait, if it must."""
+    paid = [name for name in models if _price(benchmark, name) != 0]
+    if not paid or benchmark.daily_cost_usd is not None:
+        return None
+    return (
+        f"Waiting: {', '.join(paid)} may cost money, and the benchmark file sets no "
+        "daily_cost_usd. Set one, or start the run yourself."
+    )
+
+
+def nightly_benchmark(benchmark: Benchmark) -> Benchmark:
+    """The subset that runs each night."""
+    nightly = benchmark.nightly or Nightly()
+    subset = override(benchmark, Overrides(strategies=nightly.strategies, limit=nightly.limit))
+    return subset.model_copy(update={"dialogues": None})
+
+
+def judge_of(benchmark: Benchmark) -> str | None:
+    return None if benchmark.retention_only else benchmark.judge or default_judge(benchmark.model)
+
+
+def models_called(benchmark: Benchmark, variants: list[Variant]) -> list[str]:
+    judge = judge_of(benchmark)
+    answering = [] if benchmark.retention_only else [variant.model for variant in variants]
+    others = [*(variant.memory_model for variant in variants), judge and judge_model(judge)]
+    return list(dict.fromkeys(name for name in [*answering, *others] if name))
+
+
+def save_plan(plan: Plan, store: Store) -> str:
+    """Returns the key by which a run pins the plan."""
+    key = fingerprint(plan)
+    store.write(f"plans/{key}.json", plan.model_dump_json(exclude_defaults=True).encode())
+    return key
+
+
+def load_plan(key: str, store: Store) -> Plan:
+    if not key.isalnum() or not store.exists(f"plans/{key}.json"):
+        raise RunFailedError(f'the plan "{key}" is not stored; start a new run')
+    return Plan.model_validate_json(store.read(f"plans/{key}.json"))
+
+
+def _variants(
+    benchmark: Benchmark, overrides: Overrides, base: Path
+) -> tuple[list[Variant], list[str]]:
+    variants = variants_of(benchmark, base)
+    costly = [variant.name for variant in variants if variant.memory_model]
+    if not (
+        overrides.retention_only and not overrides.strategies and 0 < len(costly) < len(variants)
+    ):
+        return variants, []
+    note = f"Left out, since they call a model: {', '.join(costly)}. --strategy runs them anyway."
+    return [variant for variant in variants if not variant.memory_model], [note]
+
+
+def _price(benchmark: Benchmark, model: str) -> float | None:
+    return cost_usd(model, benchmark.settings_of(model), Usage(1000, 1000))
+
+
+def _refuse_caps_without_prices(benchmark: Benchmark, models: list[str]) -> None:
+    if benchmark.max_cost_usd is None and benchmark.daily_cost_usd is None:
+        return
+    for model in models:
+        if _price(benchmark, model) is None:
+            raise BadInputError(
+                f"a cost cap needs the price of {model}, which is unknown; state it in the "
+                f"benchmark file, in dollars per million tokens: "
+                f"models: {{{model}: {{price: {{input: 1.0, output: 4.0}}}}}}"
+            )
+
+
+def _partition(
+    variant: Variant,
+    benchmark: Benchmark,
+    base: Path,
+    night: date | None,
+    judged_by: str,
+    topics: Topics,
+) -> Partition:
+    shaped_by = variant_fingerprint(variant, benchmark, base)
+    answers_key = fingerprint(shaped_by, str(night))
+    return Partition(
+        variant=variant,
+        fingerprint=shaped_by,
+        tokenizer=tokenizer_for(variant.model, benchmark.settings_of(variant.model)).name,
+        answers_key=answers_key,
+        judgments_key=fingerprint(answers_key, judged_by),
+        dialogues_key=topics.key_for(variant, shaped_by),
+    )

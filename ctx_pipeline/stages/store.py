@@ -1,0 +1,89 @@
+"""The artifact store: files named by fingerprint, on a local disk or any fsspec path."""
+
+import io
+import json
+import os
+import uuid
+from pathlib import Path
+from typing import Any
+
+import polars as pl
+
+from ctx_pipeline.files.atomic import write_atomically
+from ctx_pipeline.home import ctx_home
+
+# The format's version is a folder, so that a release never misreads another's artifacts.
+_FORMAT = "v1"
+# These show an object only once it is whole, and have neither folders nor a cheap rename.
+_OBJECT_STORES = ("s3", "s3a", "gs", "gcs", "az", "abfs", "abfss")
+
+
+class Store:
+    """Names are relative, with `/` between folders. A file is either whole or absent."""
+
+    def __init__(self) -> None:
+        address = os.environ.get("CTX_ARTIFACTS")
+        self._remote = "://" in (address or "")
+        root: Any = Path(address).absolute() if address else ctx_home() / "artifacts"
+        if self._remote:
+            from upath import UPath
+
+            # Other machines write here too, so a remembered listing would be out of date.
+            root = UPath(address, use_listings_cache=False)
+        self._root = root / _FORMAT
+
+    def address(self, name: str) -> str:
+        return str(self._root / name)
+
+    def exists(self, name: str) -> bool:
+        return bool((self._root / name).exists())
+
+    def names(self, folder: str) -> list[str]:
+        """What a folder holds, sorted, without the temporary files of unfinished writes."""
+        try:
+            found = [path.name for path in (self._root / folder).iterdir()]
+        except (FileNotFoundError, NotADirectoryError):
+            return []
+        return sorted(name for name in found if not name.startswith("."))
+
+    def read(self, name: str) -> bytes:
+        return bytes((self._root / name).read_bytes())
+
+    def write(self, name: str, content: bytes) -> None:
+        path = self._root / name
+        if not self._remote:
+            write_atomically(path, content)
+        elif path.protocol in _OBJECT_STORES:
+            path.write_bytes(content)
+        else:
+            path.parent.mkdir(parents=True, exist_ok=True)
+            temporary = path.with_name(f".{path.name}.{uuid.uuid4().hex[:8]}.tmp")
+            temporary.write_bytes(content)
+            path.fs.mv(temporary.path, path.path)
+
+    def remove(self, name: str) -> None:
+        """Removes a file, or a folder with all that it holds."""
+        from fsspec.implementations.local import LocalFileSystem
+
+        path = self._root / name
+        if path.exists():
+            system = path.fs if self._remote else LocalFileSystem()
+            system.rm(path.path if self._remote else str(path), recursive=True)
+
+    def read_json(self, name: str) -> Any:
+        """The stored value, or None if there is none."""
+        try:
+            return json.loads(self.read(name))
+        except FileNotFoundError:
+            return None
+
+    def write_json(self, name: str, value: object) -> None:
+        self.write(name, json.dumps(value, default=str).encode())
+
+    def read_frame(self, name: str) -> pl.DataFrame:
+        return pl.read_parquet(self.read(name))
+
+    def write_frame(self, name: str, frame: pl.DataFrame, **metadata: str) -> None:
+        buffer = io.BytesIO()
+        frame.write_parquet(buffer, metadata=metadata or None, statistics=False)
+        self.write(name, buffer.getvalue())

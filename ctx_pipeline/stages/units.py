@@ -1,0 +1,76 @@
+"""Stores the answers or the judgments of one variant, a Parquet file for each unit."""
+
+import io
+import json
+from collections.abc import Iterable
+from typing import Any, Literal
+
+import polars as pl
+
+from ctx_pipeline.benchmark.plan import Partition, Unit
+from ctx_pipeline.fingerprint import fingerprint
+from ctx_pipeline.stages.store import Store
+from ctx_pipeline.tables import ANSWERS, CONVERSATIONS, JUDGMENTS, Status, frame
+
+# A unit that holds one of these is shown in the tables, but the next run does it again.
+_WORTH_RETRYING = [Status.ERROR, Status.MEMORY_FAILED, Status.JUDGE_ERROR]
+
+
+def dataset_folder(dataset: str) -> str:
+    """Holds a dataset's scripts and units. Its name is the user's text, so it is digested."""
+    return f"datasets/{fingerprint(dataset)}"
+
+
+class Units:
+    """A unit's row of the conversations table travels in its file's metadata."""
+
+    def __init__(
+        self, store: Store, stage: Literal["answers", "judgments"], partition: Partition
+    ) -> None:
+        self._store = store
+        self._strategy = partition.variant.name
+        self._table = ANSWERS if stage == "answers" else JUDGMENTS
+        key = partition.answers_key if stage == "answers" else partition.judgments_key
+        self._subfolder = f"{stage}/{key}"
+        self._listings: dict[str, set[str]] = {}
+
+    def is_final(self, unit: Unit) -> bool:
+        return self._name(unit, final=True) in self._listing(unit)
+
+    def has(self, unit: Unit) -> bool:
+        return self.is_final(unit) or self._name(unit, final=False) in self._listing(unit)
+
+    def write(self, unit: Unit, rows: pl.DataFrame, conversation: dict[str, Any]) -> None:
+        final = set(rows["status"]).isdisjoint(_WORTH_RETRYING)
+        name = self._name(unit, final=final)
+        self._store.write_frame(
+            f"{self._folder(unit)}/{name}", rows, conversation=json.dumps(conversation)
+        )
+        self._listing(unit).add(name)
+
+    def read(self, unit: Unit) -> tuple[pl.DataFrame, dict[str, Any]]:
+        name = self._name(unit, final=self.is_final(unit))
+        content = self._store.read(f"{self._folder(unit)}/{name}")
+        conversation = pl.read_parquet_metadata(io.BytesIO(content))["conversation"]
+        return pl.read_parquet(content), json.loads(conversation)
+
+    def tables(self, units: Iterable[Unit]) -> tuple[pl.DataFrame, pl.DataFrame]:
+        """The rows of the units, and their conversations table, under the variant's name."""
+        stored = [self.read(unit) for unit in units]
+        rows = pl.concat([frame(self._table), *(part for part, _ in stored)], rechunk=True)
+        conversations = frame(CONVERSATIONS, (conversation for _, conversation in stored))
+        name = pl.lit(self._strategy).alias("strategy")
+        return rows.with_columns(name), conversations.with_columns(name)
+
+    def _folder(self, unit: Unit) -> str:
+        return f"{dataset_folder(unit.script.dataset)}/{self._subfolder}"
+
+    def _listing(self, unit: Unit) -> set[str]:
+        dataset = unit.script.dataset
+        if dataset not in self._listings:
+            self._listings[dataset] = set(self._store.names(self._folder(unit)))
+        return self._listings[dataset]
+
+    @staticmethod
+    def _name(unit: Unit, *, final: bool) -> str:
+        return f"{unit.script.key}-{unit.repetition}{'' if final else '.retry'}.parquet"
