@@ -47,6 +47,11 @@ class JustInTime(Strategy):
     recall_uses_model = True
     prompt_files = (NATIVE_PROMPT.path, TEXT_PROMPT.path)
 
+    @classmethod
+    def call_spread(cls, options: Options) -> int:
+        # Each step also reads all the earlier steps' results, of up to a budget each.
+        return max(options.max_steps, options.max_steps * (options.max_steps - 1) // 2)
+
     async def start(self) -> None:
         names = TOOL_SETS.get(self.options.tools, self.options.tools)
         self.tools = {name: TOOLS[name] for name in names}

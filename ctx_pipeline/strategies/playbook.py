@@ -9,6 +9,7 @@ from pydantic import Field
 
 from ctx_pipeline.llm.settings import DEFAULT_EMBEDDER
 from ctx_pipeline.scripts.turn import Turn
+from ctx_pipeline.scripts.words import words
 from ctx_pipeline.strategies.context import Context, Note, Passage
 from ctx_pipeline.strategies.fitting import (
     batch_limit,
@@ -108,7 +109,8 @@ class Playbook(Strategy):
         reply = await _REFLECTOR.ask(self.model, length, playbook=playbook, turns=turns)
         if says_nothing(reply):
             return ""
-        drawn = _REFLECTOR.answer_lines(reply, f"{playbook}\n{turns}")
+        written = _REFLECTOR.answer_lines(reply, f"{playbook}\n{turns}")
+        drawn = [line for line in written if len(words(line)) > 1]
         self.malformed_replies += not drawn
         return self.ruler.tokenizer.head("\n".join(drawn), length)
 

@@ -39,6 +39,11 @@ class SubAgents(Strategy):
     recall_uses_model = True
     prompt_files = (_WORKER.path, _COORDINATOR.path)
 
+    @classmethod
+    def call_spread(cls, options: Options) -> int:
+        # There are fewer merges than workers.
+        return 2
+
     async def start(self) -> None:
         self.part_tokens = self.options.part_tokens or batch_limit(self.budget)
         self.finding_tokens = self.options.finding_tokens or max(SHORTEST_REPLY, self.scaled(150))

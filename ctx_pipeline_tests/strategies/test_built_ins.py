@@ -10,11 +10,11 @@ from hypothesis import strategies as st
 from ctx_pipeline.errors import BadInputError
 from ctx_pipeline.llm.protocol import CallFailedError, CostCapError
 from ctx_pipeline.scripts.turn import Turn
-from ctx_pipeline.strategies.conformance.trial import conversation, rambling
 from ctx_pipeline.strategies.context import Ruler
 from ctx_pipeline.strategies.protocol import invoke
 from ctx_pipeline.strategies.registry import BUILT_IN, load_strategy, strategy_files
 from ctx_pipeline.testing import strategy_faults
+from ctx_pipeline.testing.trial import conversation, rambling
 from ctx_pipeline_tests.support.fakes import FakeModel, WordTokenizer, feed, make
 
 CLASSES = {name: load_strategy(name, Path()) for name in BUILT_IN}

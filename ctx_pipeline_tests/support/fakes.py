@@ -2,8 +2,8 @@
 
 from ctx_pipeline.scripts.turn import Turn
 from ctx_pipeline.strategies.context import Ruler
-from ctx_pipeline.strategies.doubles import FakeModel, HashEncoders, WordTokenizer
 from ctx_pipeline.strategies.protocol import DEFAULT_BUDGET, Setup, invoke
+from ctx_pipeline.testing.doubles import FakeModel, HashEncoders, WordTokenizer
 
 __all__ = ["FakeModel", "HashEncoders", "WordTokenizer", "conversation", "feed", "make"]
 

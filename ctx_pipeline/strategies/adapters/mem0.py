@@ -38,7 +38,7 @@ class Mem0(Strategy):
         top_k: int | None = Field(None, gt=0)
         """The most memories to fetch, by default as many as fit."""
         short_prompt: bool = False
-        """Replaces mem0's extraction prompt, of some 8,000 tokens, for a small window."""
+        """Replaces mem0's extraction prompt, of some 8,500 tokens, for a small window."""
         embedder: str = DEFAULT_EMBEDDER
         """The model that mem0 embeds with."""
 

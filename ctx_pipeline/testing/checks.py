@@ -6,7 +6,10 @@ from dataclasses import replace
 
 from ctx_pipeline.llm.protocol import CallFailedError
 from ctx_pipeline.scripts.turn import Turn
-from ctx_pipeline.strategies.conformance.trial import (
+from ctx_pipeline.strategies.context import Ruler
+from ctx_pipeline.strategies.protocol import invoke
+from ctx_pipeline.testing.doubles import FakeModel
+from ctx_pipeline.testing.trial import (
     BUDGET,
     TOOL_CALL,
     TOOL_OUTPUT,
@@ -18,9 +21,6 @@ from ctx_pipeline.strategies.conformance.trial import (
     recall,
     recall_each,
 )
-from ctx_pipeline.strategies.context import Ruler
-from ctx_pipeline.strategies.doubles import FakeModel
-from ctx_pipeline.strategies.protocol import invoke
 
 
 async def empty_history(trial: Trial) -> None:

@@ -8,13 +8,11 @@ from pathlib import Path
 
 from ctx_pipeline.llm.protocol import Encoders, Model, Tokenizer
 from ctx_pipeline.records import parse
-from ctx_pipeline.strategies.conformance.checks import CHECKS
-from ctx_pipeline.strategies.conformance.trial import Fault, Remembering, Trial, rambling
-from ctx_pipeline.strategies.doubles import FakeModel, HashEncoders, WordTokenizer
 from ctx_pipeline.strategies.protocol import Strategy
 from ctx_pipeline.strategies.registry import load_strategy
-
-__all__ = ["FakeModel", "HashEncoders", "WordTokenizer", "check_strategy", "strategy_faults"]
+from ctx_pipeline.testing.checks import CHECKS
+from ctx_pipeline.testing.doubles import FakeModel, HashEncoders, WordTokenizer
+from ctx_pipeline.testing.trial import Fault, Remembering, Trial, rambling
 
 
 def check_strategy(
