@@ -96,6 +96,10 @@ def _read_file(path: Path, fallback: str) -> Iterator[_Row]:
         for name in ("script_id", "strategy"):
             if not row[name]:
                 raise BadInputError(f"{where}: {name} is empty")
+        if row.get("dataset") == POOLED:
+            raise BadInputError(
+                f'{where}: the dataset "{POOLED}" pools the others; rename this one'
+            )
         if not row.get("dataset"):
             numbered = _NUMBERED.fullmatch(row["script_id"][:200])
             row["dataset"] = numbered[1] if numbered else fallback

@@ -1,33 +1,48 @@
-"""`ctx-pipeline analyze`: tables and a report from answers that were judged elsewhere."""
+"""`ctx-pipeline analyze`: tables and a report from judged answers or from dialogue logs."""
 
 import sys
 from pathlib import Path
 from typing import Annotated
 
+import polars as pl
 import typer
 
+from ctx_pipeline.analysis.baseline import find_baseline
 from ctx_pipeline.analysis.settings import AnalysisSettings
+from ctx_pipeline.dialogue import summary
+from ctx_pipeline.dialogue.export import WORDS
+from ctx_pipeline.dialogue.logs import is_log, read_logs
+from ctx_pipeline.dialogue.turns import DIALOGUE
 from ctx_pipeline.errors import BadInputError
-from ctx_pipeline.records import parse
+from ctx_pipeline.records import parse, unknown
+from ctx_pipeline.report.dialogue import write_dialogue_report
 from ctx_pipeline.report.folder import write_results
 from ctx_pipeline.report.imported import import_results
 from ctx_pipeline.report.settings import ReportSettings
-from ctx_pipeline.report.terminal import render_comparison
+from ctx_pipeline.report.terminal import render_comparison, render_details, render_json
 from ctx_pipeline.report.wording import printable
+
+_RENDERERS = {"summary": render_comparison, "detailed": render_details, "json": render_json}
 
 
 def command(
     paths: Annotated[
         list[Path],
-        typer.Argument(metavar="PATH...", help="Scored CSV files, or a run's folder."),
+        typer.Argument(
+            metavar="PATH...",
+            help="Scored CSV files, a run's folder, or a folder of dialogue logs.",
+        ),
     ],
     baseline: Annotated[
         str | None,
-        typer.Option(help='Compare with this strategy. By default "full" or "baseline".'),
+        typer.Option(metavar="NAME", help='The strategy to compare with: "full" or "baseline".'),
     ] = None,
     out: Annotated[
         Path | None, typer.Option(metavar="DIR", help="Write the tables and the report here.")
     ] = None,
+    format: Annotated[
+        str, typer.Option(help="What to print: summary, detailed or json.")
+    ] = "summary",
     margin: Annotated[
         float | None, typer.Option(help="The loss of recall that is still non-inferior (0.05).")
     ] = None,
@@ -42,6 +57,11 @@ def command(
     figures: Annotated[bool, typer.Option(help="Save each chart as PNG and SVG.")] = True,
 ) -> None:
     """Make tables and a report from judged answers or dialogue logs."""
+    format = format.lower()
+    if format not in _RENDERERS:
+        raise BadInputError(f"--format: {unknown('format', format, _RENDERERS)}")
+    if out and out.exists() and not out.is_dir():
+        raise BadInputError(f"{out}: this is a file, where --out needs a folder")
     flags = {
         "baseline": baseline,
         "margin": margin,
@@ -50,14 +70,61 @@ def command(
         "max_latency_s": max_latency,
     }
     given = {name: value for name, value in flags.items() if value is not None}
-    results = import_results(paths, parse(AnalysisSettings, given, "analyze"))
+    settings = parse(AnalysisSettings, given, "analyze")
+    report = ReportSettings(include_text=text, figures=figures)
+    logs = [path for path in paths if _holds_logs(path)]
+    if not logs:
+        _judged_answers(paths, settings, format, out, report)
+    elif len(logs) < len(paths):
+        raise BadInputError(f"{logs[0]}: analyze dialogue logs and scored files separately")
+    else:
+        _dialogues(logs, settings, format, out, report)
+    if out:
+        print(f"Wrote {out / 'report.html'}", file=sys.stderr)
+
+
+def _holds_logs(path: Path) -> bool:
+    if path.is_dir():
+        return not (path / "judgments.csv").is_file() and any(map(is_log, path.rglob("*.jsonl")))
+    return is_log(path)
+
+
+def _judged_answers(
+    paths: list[Path],
+    settings: AnalysisSettings,
+    format: str,
+    out: Path | None,
+    report: ReportSettings,
+) -> None:
+    if out and {out.resolve(), out.resolve() / "judgments.csv"} & {
+        path.resolve() for path in paths
+    }:
+        raise BadInputError(f"{out}: writing here would replace the input; name another --out")
+    results = import_results(paths, settings)
     for warning in results.warnings:
         print(f"Warning: {printable(warning)}", file=sys.stderr)
     if out:
-        if any(
-            path.resolve() in (out.resolve(), out.resolve() / "judgments.csv") for path in paths
-        ):
-            raise BadInputError(f"{out}: writing here would replace the input; name another --out")
-        write_results(results, out, ReportSettings(include_text=text, figures=figures))
-        print(f"Wrote {out / 'report.html'}", file=sys.stderr)
-    print(render_comparison(results))
+        write_results(results, out, report)
+    print(_RENDERERS[format](results))
+
+
+def _dialogues(
+    paths: list[Path],
+    settings: AnalysisSettings,
+    format: str,
+    out: Path | None,
+    report: ReportSettings,
+) -> None:
+    if unused := sorted(settings.model_fields_set - {"baseline"}):
+        print(f"Warning: dialogue logs make no use of {', '.join(unused)}", file=sys.stderr)
+    turns = pl.concat(map(read_logs, paths))
+    if turns.select(*DIALOGUE, "turn").is_duplicated().any():
+        raise BadInputError("two of these paths log the same dialogue; analyze them one at a time")
+    strategies = sorted(turns["strategy"].unique())
+    if "baseline" in settings.model_fields_set and not find_baseline(settings.baseline, strategies):
+        raise BadInputError(f"--baseline: {unknown('strategy', settings.baseline, strategies)}")
+    if not report.include_text:
+        turns = turns.with_columns(pl.lit(None, pl.String).alias(name) for name in WORDS)
+    if out:
+        write_dialogue_report(turns, out, report, settings.baseline)
+    print(summary.render(turns, format, settings.baseline))

@@ -11,30 +11,14 @@ from ctx_pipeline.report.results import Results
 from ctx_pipeline.report.wording import counted, listed, percent
 from ctx_pipeline.tables import CONTROLS
 
-_MOST_ACCEPTED = 0.05
-_LOWEST_KAPPA = 0.6
 _LOWEST_CEILING = 0.8
+_LOWEST_BEST = 0.5
 _HIGHEST_FLOOR = 0.1
 
 
 def cautions(results: Results) -> list[str]:
-    """The judge's faults first, since every figure depends on it."""
-    return list(dict.fromkeys([*_judge(results), *_run(results), *_strategies(results)]))
-
-
-def _judge(results: Results) -> Iterator[str]:
-    if results.planted is not None:
-        for row in results.planted.iter_rows(named=True):
-            if row["accepted"] and row["accepted"] > _MOST_ACCEPTED * row["scored"]:
-                yield (
-                    f"The judge accepted {row['accepted']} of {row['scored']} planted wrong "
-                    f'answers of the kind "{row["kind"]}", so recall may be overstated.'
-                )
-    kappa = (results.calibration or {}).get("kappa")
-    if kappa is not None and kappa < _LOWEST_KAPPA:
-        yield f"The judge agrees only moderately with the labelled answers: kappa {kappa:.2f}."
-    if len(judges := sorted(results.judgments["judge"].drop_nulls().unique())) > 1:
-        yield f"These answers were scored by different judges: {listed(judges)}."
+    """Those about the whole run, then those about one strategy."""
+    return [*_run(results), *_strategies(results)]
 
 
 def _run(results: Results) -> Iterator[str]:
@@ -49,6 +33,8 @@ def _run(results: Results) -> Iterator[str]:
             f'No single strategy here is the baseline "{settings.baseline}", so differences are '
             f"from {results.baseline}, whose contexts are the largest."
         )
+    if len(judges := sorted(results.judgments["judge"].drop_nulls().unique())) > 1:
+        yield f"These answers were scored by different judges: {listed(judges)}."
     conversations = max(row["conversations"] or 0 for row in rows.values())
     if conversations == 1:
         yield "One conversation gives no interval and no test."
@@ -62,6 +48,12 @@ def _run(results: Results) -> Iterator[str]:
         yield (
             f"Given only the evidence, the model scores {percent(ceiling)}: it, the judge or the "
             "gold answers limit every strategy."
+        )
+    best = max((row["frr"] for row in rows.values() if row["frr"] is not None), default=1)
+    if ceiling is None and best < _LOWEST_BEST:
+        yield (
+            f"No strategy recalls more than {percent(best)}. Without the oracle control, this run "
+            "cannot tell whether the memory, the model or the scripts are at fault."
         )
     if floor is not None and floor > _HIGHEST_FLOOR:
         yield f"With no context the model still scores {percent(floor)}: it can guess answers."

@@ -24,7 +24,10 @@ def scope(results: Results) -> str:
     parts += [counted(repetitions, "repetition")] * (repetitions > 1)
     model = (results.manifest.get("configuration") or {}).get("model")
     answered = f" Model: {model}." if model and results.metric == "frr" else ""
-    return f"{', '.join(parts)}.{answered} Judge: {results.judge}."
+    tested = ""
+    if results.planted is not None and (scored := results.planted["scored"].sum()):
+        tested = f", which accepted {results.planted['accepted'].sum()} of {scored} planted errors"
+    return f"{', '.join(parts)}.{answered} Judge: {results.judge}{tested}."
 
 
 def headline(results: Results) -> str:
@@ -94,6 +97,23 @@ def comparisons(results: Results) -> Iterator[str]:
         elif rows:
             verb = "is" if len(rows) == 1 else "are"
             yield f"{listed(row['strategy'] for row in rows)} {verb} {_claim(verdict, results)}."
+    yield from _if_partial_counts(results)
+
+
+def _if_partial_counts(results: Results) -> Iterator[str]:
+    """A lead that appears only under the lenient rate is the kind that gets announced as a win."""
+    strict = results.compared()
+    for name, row in results.compared("frr_lenient").items():
+        if (
+            name not in CONTROLS
+            and row["diff"] is not None
+            and strict[name]["diff"] <= 0 < row["diff"]
+        ):
+            shown = "" if row["verdict"] == "better" else "not "
+            yield (
+                f"Counting partial answers as correct puts {name} ahead, which is {shown}a "
+                f"significant lead{_figures(row)}."
+            )
 
 
 def _claim(verdict: str, results: Results) -> str:

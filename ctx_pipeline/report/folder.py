@@ -10,16 +10,13 @@ from ctx_pipeline.errors import BadInputError
 from ctx_pipeline.files.atomic import write_atomically
 from ctx_pipeline.files.documents import read_json
 from ctx_pipeline.files.spreadsheet import write_csv
-from ctx_pipeline.report.charts.chart import Chart
-from ctx_pipeline.report.charts.gallery import gallery_of
+from ctx_pipeline.report.charts.files import write_figures
 from ctx_pipeline.report.markdown import render_summary
 from ctx_pipeline.report.page.render import render_page
 from ctx_pipeline.report.results import FORMAT_VERSION, Results
 from ctx_pipeline.report.settings import ReportSettings
 from ctx_pipeline.tables import CONVERSATIONS, UNIT, frame
 
-# The prefix tells these figures from any that the user keeps in the same folder.
-_FIGURE = "ctx_"
 _LEADING = (*UNIT, "probe_id", "turn", "question", "gold", "answer", "status", "verdict", "reason")
 
 
@@ -38,23 +35,12 @@ def write_results(results: Results, folder: Path, settings: ReportSettings) -> N
     }
     for name, table in tables.items():
         write_csv(folder / f"{name}.csv", table)
-    gallery = gallery_of(results)
-    write_atomically(folder / "report.html", render_page(results, gallery))
-    write_figures(gallery.charts if settings.figures else [], folder / "figures")
+    page, charts = render_page(results)
+    write_atomically(folder / "report.html", page)
+    write_figures(charts if settings.figures else [], folder)
     write_atomically(folder / "summary.md", render_summary(results))
     manifest = {"format_version": FORMAT_VERSION} | results.manifest
     write_atomically(folder / "manifest.json", json.dumps(manifest, indent=2, default=str) + "\n")
-
-
-def write_figures(charts: list[Chart], folder: Path) -> None:
-    """Saves each chart twice, and removes those that only an earlier run drew."""
-    written = set()
-    for chart in charts:
-        for suffix, content in ((".svg", chart.svg), (".png", chart.png())):
-            write_atomically(path := folder / f"{_FIGURE}{chart.name}{suffix}", content)
-            written.add(path)
-    for path in set(folder.glob(f"{_FIGURE}*")) - written:
-        path.unlink()
 
 
 def read_run(folder: Path) -> Run:

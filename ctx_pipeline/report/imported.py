@@ -59,7 +59,8 @@ def _files(path: Path) -> list[Path]:
     if path.is_dir():
         if not (path / "judgments.csv").is_file():
             raise BadInputError(
-                f"{path}: no judgments.csv is in this folder; name the scored files"
+                f"{path}: this folder holds no judgments.csv and no dialogue log; "
+                "name the scored CSV files themselves"
             )
         return [path / "judgments.csv"]
     if not path.exists() and "*" in path.name:

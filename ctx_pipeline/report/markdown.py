@@ -7,17 +7,19 @@ from ctx_pipeline.report.cautions import cautions
 from ctx_pipeline.report.findings import comparisons, headline, qualifications, scope
 from ctx_pipeline.report.results import Results
 from ctx_pipeline.report.tables import TextTable, comparison_table
-from ctx_pipeline.report.wording import printable
+from ctx_pipeline.report.wording import abridged, printable
 
+_WARNINGS = 10
 _MARKUP = re.compile(
-    r"[\\`*\[\]|~$#]|(?<![^\W_])_|_(?![^\W_])|^[-+=]|(?<=^\d)[.)]|:(?=//)|(?<=www)\.", re.IGNORECASE
+    r"[\\`*\[\]|~$#]|(?<![^\W_])_|_(?![^\W_])|^[-+=]|(?<=\d)[.)](?= )|:(?=//)|(?<=www)\.",
+    re.IGNORECASE,
 )
 _ENTITIES = str.maketrans({"&": "&amp;", "<": "&lt;", ">": "&gt;"})
 
 
 def render_summary(results: Results) -> str:
     """The recommendation, the table, the comparisons and the warnings."""
-    warnings = _bullets([*cautions(results), *results.warnings])
+    warnings = _bullets([*cautions(results), *abridged(results.warnings, _WARNINGS)])
     blocks = [
         "## Context strategies",
         f"**{escape(headline(results))}**",

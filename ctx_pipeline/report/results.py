@@ -14,9 +14,12 @@ from ctx_pipeline.analysis.recommendation import Recommendation, recommend
 from ctx_pipeline.analysis.run import with_probe_fingerprints
 from ctx_pipeline.analysis.settings import AnalysisSettings
 from ctx_pipeline.analysis.significance import significance_table
+from ctx_pipeline.fingerprint import fingerprint
 from ctx_pipeline.tables import CONTROLS, POOLED, TURNS, frame
 
 FORMAT_VERSION = 1
+# What the user wrote for the agent, and the names that were to be redacted.
+_PRIVATE_KEYS = ("system_prompt", "system", "patterns")
 _TEXT = ("question", "gold", "answer", "reason", "context")
 
 
@@ -102,15 +105,27 @@ class Results:
         if self.metric != "frr":
             return "none (no answers were asked for)"
         named = sorted({row["judge"] for row in self.pooled.values()} - {None})
-        return ", ".join(named) or (self.manifest.get("judge") or {}).get("name") or "not named"
+        return ", ".join(named) or (self.manifest.get("judge") or {}).get("name") or "not recorded"
 
     def without_text(self) -> Self:
         """A copy that holds nothing said in a conversation, or said about one by a model."""
         schema = self.judgments.schema
         blanks = (pl.lit(None, schema[name]).alias(name) for name in _TEXT if name in schema)
-        manifest = dict(self.manifest, include_text=False)
+        manifest = _withheld(self.manifest) | {"include_text": False}
         if missing := manifest.get("missing"):
             # The error that stopped a strategy may quote the turn that it stopped at.
             manifest["missing"] = dict.fromkeys(missing, "the reason is left out")
         judgments = with_probe_fingerprints(self.judgments).with_columns(blanks)
         return replace(self, judgments=judgments, turns=frame(TURNS), manifest=manifest)
+
+
+def _withheld(value: Any) -> Any:
+    """A digest stands for each private entry, so that a change of it still shows."""
+    if isinstance(value, dict):
+        return {
+            key: f"left out ({fingerprint(item)[:8]})"
+            if key in _PRIVATE_KEYS and item
+            else _withheld(item)
+            for key, item in value.items()
+        }
+    return [_withheld(item) for item in value] if isinstance(value, list) else value

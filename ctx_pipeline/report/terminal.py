@@ -1,13 +1,21 @@
 """The comparison as plain text. It holds no markup, so print it as it is."""
 
+import json
 import textwrap
 from collections.abc import Iterable
+from dataclasses import asdict
 
 from ctx_pipeline.analysis.gate import GateResult
 from ctx_pipeline.report.cautions import cautions
 from ctx_pipeline.report.findings import comparisons, headline, qualifications, scope
-from ctx_pipeline.report.results import Results
-from ctx_pipeline.report.tables import TextTable, comparison_table
+from ctx_pipeline.report.results import FORMAT_VERSION, Results
+from ctx_pipeline.report.tables import (
+    TextTable,
+    comparison_table,
+    cost_table,
+    difference_table,
+    recall_table,
+)
 from ctx_pipeline.report.wording import printable
 
 _WIDTH = 100
@@ -26,6 +34,27 @@ def render_comparison(results: Results) -> str:
         ),
     ]
     return "\n\n".join(filter(None, blocks))
+
+
+def render_details(results: Results) -> str:
+    """The comparison, followed by the tables behind it."""
+    tables = (difference_table(results), recall_table(results), cost_table(results))
+    filled = (render_table(table) for table in tables if table.rows and len(table.headers) > 1)
+    return "\n\n".join([render_comparison(results), *filled])
+
+
+def render_json(results: Results) -> str:
+    """The recommendation and the three tables, for a program."""
+    content = {
+        "format_version": FORMAT_VERSION,
+        "judge": results.judge,
+        "recommendation": asdict(results.recommendation) | {"sentence": headline(results)},
+        "warnings": [*cautions(results), *results.warnings],
+        "efficiency": results.efficiency.to_dicts(),
+        "significance": results.significance.to_dicts(),
+        "curves": results.curves.to_dicts(),
+    }
+    return json.dumps(content, indent=2)
 
 
 def render_gate(result: GateResult) -> str:

@@ -2,7 +2,7 @@
 
 import math
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 UNKNOWN = "-"
 # Terminal escapes, line breaks, characters that XML forbids, and those that reorder text.
@@ -46,6 +46,12 @@ def dollars(value: float | None) -> str:
 
 def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def abridged(sentences: Sequence[str], most: int) -> list[str]:
+    """The first few, and a count of the others."""
+    others = len(sentences) - most
+    return [*sentences[:most], *[f"And {others:,} more."] * (others > 0)]
 
 
 def listed(names: Iterable[str]) -> str:

@@ -34,7 +34,7 @@ def primacy(results: Results, palette: Palette) -> Chart | Undrawn:
 
 def distance(results: Results, palette: Palette) -> Chart | Undrawn:
     x = _axis(results, "distance", "Turns since the fact")
-    chart = _curve(results, palette, "distance", "distance", "Forgetting: by distance", x)
+    chart = _curve(results, palette, "distance", "distance", "By distance from the fact", x)
     return chart or Undrawn("Recall by distance", "distances are not known, or do not vary")
 
 

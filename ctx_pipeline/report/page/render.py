@@ -12,20 +12,29 @@ from markupsafe import Markup
 from ctx_pipeline.report import findings, tables
 from ctx_pipeline.report.cautions import cautions
 from ctx_pipeline.report.charts.chart import Chart
-from ctx_pipeline.report.charts.gallery import Gallery
+from ctx_pipeline.report.charts.gallery import gallery_of
 from ctx_pipeline.report.page import details
+from ctx_pipeline.report.page.dialogue import dialogue_section
 from ctx_pipeline.report.page.explorer import explorer_data
 from ctx_pipeline.report.results import Results
+from ctx_pipeline.report.wording import abridged
 
 _FOLDER = Path(__file__).parent
+_SHOWN = 3
+_FOLDED = 200
 _SVG_TAG = re.compile(r"<[^>]+>")
 _SVG_ID = re.compile(r'( id="|="url\(#)')
 
 
-def render_page(results: Results, gallery: Gallery) -> str:
-    """report.html."""
+def render_page(results: Results) -> tuple[str, list[Chart]]:
+    """report.html, and the charts that it shows."""
+    gallery = gallery_of(results)
+    dialogue, spoken, settings = None, results.dialogue_turns, results.analysis
+    if spoken is not None and len(spoken):
+        dialogue = dialogue_section(spoken, gallery.palette, settings.baseline, settings.alpha)
     explorer = explorer_data(results, gallery.palette.colours)
-    return render_template(
+    found = cautions(results)
+    page = render_template(
         "report.html",
         results=results,
         colours=gallery.palette.colours,
@@ -35,7 +44,8 @@ def render_page(results: Results, gallery: Gallery) -> str:
         headline=findings.headline(results),
         qualifications=list(findings.qualifications(results)),
         comparisons=list(findings.comparisons(results)),
-        warnings=[*cautions(results), *results.warnings],
+        warnings=[*found[:_SHOWN], *results.warnings[:_SHOWN]],
+        more_warnings=[*found[_SHOWN:], *abridged(results.warnings[_SHOWN:], _FOLDED)],
         comparison=tables.comparison_table(results),
         differences=tables.difference_table(results),
         recall=tables.recall_table(results),
@@ -45,8 +55,10 @@ def render_page(results: Results, gallery: Gallery) -> str:
         calibration=details.calibration_table(results),
         nights=details.nights_table(results),
         provenance=details.provenance(results.manifest),
+        dialogue=dialogue,
         explorer=explorer,
     )
+    return page, gallery.charts + (dialogue.charts if dialogue else [])
 
 
 def render_template(name: str, **values: Any) -> str:
