@@ -11,7 +11,7 @@ from ctx_pipeline.report.wording import abridged, printable
 
 _WARNINGS = 10
 _MARKUP = re.compile(
-    r"[\\`*\[\]|~$#]|(?<![^\W_])_|_(?![^\W_])|^[-+=]|(?<=\d)[.)](?= )|:(?=//)|(?<=www)\.",
+    r"[\\`*\[\]|~$#]|(?<![^\W_])_|_(?![^\W_])|^[-+=]|:(?=//)|(?<=www)\.",
     re.IGNORECASE,
 )
 _ENTITIES = str.maketrans({"&": "&amp;", "<": "&lt;", ">": "&gt;"})
@@ -41,6 +41,7 @@ def render_table(table: TextTable) -> str:
 def escape(text: str) -> str:
     """Text that Markdown shows as it is: no link, image, tag, formula or mention comes of it."""
     escaped = _MARKUP.sub(r"\\\g<0>", printable(text).strip()).translate(_ENTITIES)
+    escaped = re.sub(r"^(\d+)([.)] )", r"\1\\\2", escaped)
     # A backslash does not stop a forge from notifying @someone; an invisible character does.
     return re.sub(r"(?<!\w)@", "@&#8203;", escaped)
 

@@ -32,7 +32,8 @@ def error_rates(conversations, kind, trials):
     for _ in range(trials):
         sizes = sizes_of(rng, conversations, kind)
         drawn = correlated(rng, sizes, {"baseline": 0.7, "same": 0.7, "lower": 0.6})
-        right = {name: np.array([word.sum() for word in words]) for name, words in drawn.items()}
+        starts = np.cumsum(sizes) - sizes
+        right = {name: np.add.reduceat(hit.astype(int), starts) for name, hit in drawn.items()}
         same, lower = (
             Difference(estimate(sums, sizes), sums.tolist())
             for sums in (right["same"] - right["baseline"], right["lower"] - right["baseline"])
@@ -62,7 +63,7 @@ def wrong_recommendations(trials, conversations=40):
     wrong = []
     for _ in range(trials):
         drawn = correlated(rng, np.full(conversations, 10), truth, own_spread=0.3)
-        judgments = judged({name: marks(words) for name, words in drawn.items()})
+        judgments = judged({name: marks(words, 10) for name, words in drawn.items()})
         table = efficiency_table(judgments, costed(judgments, tokens), AnalysisSettings())
         chosen = recommend(judgments, table, AnalysisSettings()).strategy
         seen = {name: np.mean(words) for name, words in drawn.items()}
@@ -75,14 +76,16 @@ def gate_failures(trials, drop):
     """The share of pairs of nights that fail: 20 conversations in 4 datasets, and 3 strategies."""
     rng = np.random.default_rng(5)
     truth = {"full": 0.85, "rag": 0.75, "notes": 0.6}
-    nights = {(name, night): rate - drop * night for name, rate in truth.items() for night in (0, 1)}
+    nights = {
+        (name, night): rate - drop * night for name, rate in truth.items() for night in (0, 1)
+    }
     failed = 0
     for _ in range(trials):
         drawn = correlated(rng, np.full(20, 8), nights, own_spread=0.3)
         old, new = (
             Run(
                 judged(
-                    {name: marks(drawn[name, night]) for name in truth},
+                    {name: marks(drawn[name, night], 8) for name in truth},
                     dataset=lambda _, script, __: f"d{script % 4}",
                 ),
                 frame(CONVERSATIONS),

@@ -47,9 +47,9 @@ def judged(strategies, **columns):
     return frame(JUDGMENTS, rows)
 
 
-def marks(outcomes):
-    """Each conversation's array of booleans, as the words that `judged` reads."""
-    return " ".join("".join("01"[int(right)] for right in word) for word in outcomes)
+def marks(outcomes, probes):
+    """Booleans as the words that `judged` reads, each of `probes` marks."""
+    return " ".join(map("".join, np.where(outcomes, "1", "0").reshape(-1, probes).tolist()))
 
 
 def costed(judgments, tokens, dollars_per_token=None, **columns):
@@ -73,7 +73,7 @@ def costed(judgments, tokens, dollars_per_token=None, **columns):
 
 
 def correlated(rng, sizes, rates, spread=0.7, own_spread=0.7):
-    """For each strategy, each conversation's outcomes, with exactly the given mean rate.
+    """For each strategy, the outcomes of all probes in order, with exactly the given mean rate.
 
     A probit model: a conversation and a probe have a difficulty that all strategies share, and a
     strategy has its own luck with each conversation, which is what pairing does not remove.
@@ -87,7 +87,7 @@ def correlated(rng, sizes, rates, spread=0.7, own_spread=0.7):
     for strategy, rate in rates.items():
         own = rng.normal(0, own_spread, len(sizes))[conversation]
         right = shared + own + rng.normal(0, 1, len(conversation)) < ndtri(rate) * scale
-        drawn[strategy] = np.split(right, np.cumsum(sizes)[:-1])
+        drawn[strategy] = right
     return drawn
 
 

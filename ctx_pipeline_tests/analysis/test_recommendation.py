@@ -1,0 +1,87 @@
+import polars as pl
+import pytest
+
+from ctx_pipeline.analysis.efficiency import efficiency_table
+from ctx_pipeline.analysis.recommendation import recommend
+from ctx_pipeline.analysis.settings import AnalysisSettings
+from ctx_pipeline_tests.benchmarks.error_rates import wrong_recommendations
+from ctx_pipeline_tests.support.judged import costed, judged
+
+PERFECT = "1111111111 " * 30
+NEARLY = "1111111111 " * 29 + "1111111110"
+POOR = "1111100000 1111110000 " * 15
+UNCLEAR = "1111111111 " * 26 + "1111111000 " * 4
+TOKENS = {"full": 9000, "rag": 3000, "window": 1000, "oracle": 10, "no_context": 5}
+
+
+def advice(strategies, price=1e-6, conversations=None, columns=None, missing=(), **settings):
+    run = judged(strategies, **columns or {})
+    conversations = costed(run, TOKENS, price) if conversations is None else conversations
+    settings = AnalysisSettings(**settings)
+    return recommend(run, efficiency_table(run, conversations, settings, missing), settings)
+
+
+def test_the_cheapest_that_is_good_enough_wins():
+    found = advice({"full": PERFECT, "rag": NEARLY, "window": POOR})
+    assert (found.strategy, found.best, found.undecided) == ("rag", "full", {})
+    assert found.cost_column == "projected_cost_usd"
+
+
+def test_a_cheaper_strategy_that_may_do_is_named_with_the_conversations_needed():
+    found = advice({"full": PERFECT, "rag": UNCLEAR})
+    assert found.strategy == "full"
+    assert found.undecided["rag"] > 30
+
+
+def test_too_little_data_recommends_nothing():
+    found = advice({"full": "110 011 111", "rag": "111 001 011"})
+    assert (found.strategy, found.best, list(found.undecided)) == (None, "full", ["rag", "full"])
+
+
+def test_controls_are_neither_recommended_nor_the_best():
+    found = advice({"oracle": PERFECT, "no_context": PERFECT, "rag": POOR})
+    assert (found.strategy, found.best) == ("rag", "rag")
+    assert advice({"oracle": PERFECT}).strategy is None
+
+
+@pytest.mark.parametrize("price", [None, 0.0])
+def test_without_prices_projected_tokens_decide(price):
+    found = advice({"full": PERFECT, "rag": NEARLY}, price)
+    assert (found.strategy, found.cost_column) == ("rag", "projected_tokens")
+
+
+def test_dollars_decide_over_tokens():
+    run = judged({"full": PERFECT, "rag": NEARLY})
+    prices = {"full": 1e-7, "rag": 1e-6}
+    costs = pl.concat(costed(run.filter(strategy=name), TOKENS, prices[name]) for name in prices)
+    assert advice({"full": PERFECT, "rag": NEARLY}, conversations=costs).strategy == "full"
+
+
+@pytest.mark.parametrize(
+    ("full", "why"),
+    [(PERFECT + "o", "overflowed"), ("111111eeee " * 30, "120 of its 300 probes are unscored")],
+)
+def test_overflow_or_many_errors_bar_a_strategy(full, why):
+    found = advice({"full": full, "window": POOR})
+    assert found.strategy == "window"
+    assert why in found.barred["full"]
+
+
+def test_the_users_limits_bar_strategies():
+    strategies = {"full": PERFECT, "rag": NEARLY, "window": POOR}
+    slow = {"latency_s": lambda name, *_: 5.0 if name == "rag" else 1.0}
+    assert advice(strategies, columns=slow, max_latency_s=2).strategy == "full"
+    found = advice({"window": POOR}, min_recall=0.8, missing=["rag"])
+    assert (found.strategy, set(found.barred)) == (None, {"window", "rag"})
+
+
+def test_a_retention_only_run_is_decided_by_evidence():
+    kept = {"evidence_retained": lambda name, script, probe: name != "window" or probe < 5}
+    found = advice(dict.fromkeys(("full", "rag", "window"), "nnnnnnnnnn " * 80), columns=kept)
+    assert (found.metric, found.strategy) == ("evidence_retained", "rag")
+
+
+def test_the_luckiest_of_many_inferior_strategies_is_not_recommended():
+    ours, by_observed_recall = wrong_recommendations(trials=40, conversations=20)
+    assert ours <= 0.05
+    assert by_observed_recall > 0.5

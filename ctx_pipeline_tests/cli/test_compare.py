@@ -1,0 +1,66 @@
+import json
+from pathlib import Path
+
+import polars as pl
+import pytest
+
+from ctx_pipeline.analysis.run import with_probe_fingerprints
+from ctx_pipeline.cli.main import main
+from ctx_pipeline.files.spreadsheet import write_csv
+from ctx_pipeline_tests.support.judged import costed, judged
+
+GOOD = "1111111111 1111111110 " * 10
+WORSE = "1111111000 1111111100 " * 10
+
+
+def folder(name, marks, tokens=1000, **columns):
+    judgments = with_probe_fingerprints(judged({"rag": marks}, **columns))
+    write_csv(Path(name, "judgments.csv"), judgments)
+    write_csv(Path(name, "conversations.csv"), costed(judgments, {"rag": tokens}))
+    Path(name, "manifest.json").write_text(json.dumps({"format_version": 1}))
+    return name
+
+
+def test_an_equal_run_passes(capsys):
+    assert main(["compare", folder("old", GOOD), folder("new", GOOD), "--strict"]) == 0
+    assert capsys.readouterr().out.startswith("PASSED")
+
+
+def test_a_drop_exits_1_and_lists_the_flipped_probes(capsys):
+    assert main(["compare", folder("old", GOOD), folder("new", WORSE), "--flips", "f.csv"]) == 1
+    printed = capsys.readouterr().out
+    assert printed.startswith("FAILED")
+    assert "d/s0/P7" in printed
+    assert len(pl.read_csv("f.csv")) == 40
+
+
+def test_each_margin_is_a_flag():
+    runs = ["compare", folder("old", GOOD), folder("new", WORSE, tokens=1300)]
+    assert main([*runs, "--recall-margin", "0.3"]) == 1
+    assert main([*runs, "--cost-margin", "0.4"]) == 1
+    assert main([*runs, "--recall-margin", "0.3", "--cost-margin", "0.4"]) == 0
+
+
+def test_an_underpowered_comparison_says_so_and_fails_under_strict(capsys):
+    runs = ["compare", folder("old", "111 110"), folder("new", "110 110")]
+    assert (main(runs), main([*runs, "--strict"])) == (0, 1)
+    printed = capsys.readouterr().out
+    assert printed.startswith("UNDERPOWERED")
+    assert "PASSED" not in printed
+
+
+@pytest.mark.parametrize(
+    ("columns", "arguments", "message"),
+    [
+        ({"judge": "openai/big"}, ["old", "new"], "different judges"),
+        ({"question": "Another?"}, ["old", "new"], "share no probes"),
+        ({}, ["old", "absent"], "absent: no such folder"),
+        ({}, ["old", "new/judgments.csv"], "not a folder"),
+        ({}, ["old", "new", "--recall-margin", "5"], "recall_margin"),
+    ],
+)
+def test_a_refusal_exits_2(columns, arguments, message, capsys):
+    folder("old", GOOD)
+    folder("new", GOOD, **columns)
+    assert main(["compare", *arguments]) == 2
+    assert message in capsys.readouterr().err

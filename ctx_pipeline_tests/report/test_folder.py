@@ -1,0 +1,150 @@
+import csv
+import json
+from pathlib import Path
+from xml.etree import ElementTree
+
+import polars as pl
+import pytest
+
+from ctx_pipeline.analysis.gate import compare_runs
+from ctx_pipeline.analysis.run import Run
+from ctx_pipeline.analysis.settings import AnalysisSettings, GateSettings
+from ctx_pipeline.errors import BadInputError
+from ctx_pipeline.report.folder import read_run, write_results
+from ctx_pipeline.report.page import explorer
+from ctx_pipeline.report.results import Results
+from ctx_pipeline.report.settings import ReportSettings
+from ctx_pipeline.tables import CONVERSATIONS, JUDGMENTS, UNIT, frame
+from ctx_pipeline_tests.report.dialogues import dialogue_turns
+from ctx_pipeline_tests.support.judged import costed, judged, whole_run
+
+OUT = Path("out")
+NO_FIGURES = ReportSettings(figures=False)
+
+
+def results_of(judgments, conversations=None, manifest=None, **others):
+    conversations = frame(CONVERSATIONS) if conversations is None else conversations
+    return Results.of(judgments, conversations, AnalysisSettings(), manifest or {}, **others)
+
+
+@pytest.fixture(scope="module")
+def run():
+    return whole_run({"full": 99, "rag": 8}, conversations=6)
+
+
+@pytest.fixture(scope="module")
+def written(run, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("results")
+    write_results(results_of(*run[:2], turns=run[2]), folder, ReportSettings())
+    return folder
+
+
+def test_every_file_is_written(written):
+    files = "conversations.csv curves.csv efficiency.csv figures judgments.csv manifest.json"
+    files += " report.html significance.csv summary.md"
+    assert sorted(path.name for path in written.iterdir()) == files.split()
+
+
+def test_each_chart_is_saved_as_svg_and_png(written):
+    charts = "context_rot differences distance domain_heatmap efficiency_frontier memory_cost"
+    for name in [*charts.split(), "misses", "primacy"]:
+        drawing = ElementTree.parse(written / "figures" / f"ctx_{name}.svg").getroot()
+        assert "rag" in drawing.itertext()
+        assert (written / "figures" / f"ctx_{name}.png").read_bytes().startswith(b"\x89PNG")
+
+
+def test_a_written_run_reads_back(run, written):
+    read = read_run(written)
+    kept = [name for name in JUDGMENTS if name != "context"]
+    order = [*UNIT, "probe_id"]
+    assert read.judgments.select(kept).sort(order).equals(run[0].select(kept).sort(order))
+    assert read.conversations.equals(run[1].sort(*UNIT))
+
+
+def test_no_turn_is_stored_twice(run, written):
+    page = (written / "report.html").read_text("utf-8")
+    assert {page.count(text) for text in run[2]["text"]} == {1}
+
+
+def test_contexts_past_the_pages_limit_are_left_out_and_counted(run, monkeypatch):
+    monkeypatch.setattr(explorer, "MOST_CONTEXT_CHARACTERS", 25_000)
+    results = results_of(*run[:2], turns=run[2])
+    data = explorer.explorer_data(results, dict.fromkeys(results.pooled, "black"))
+    assert 0 < data.left_out == data.conversations.count("null") < 6
+    assert sum(map(len, data.conversations)) < 25_100
+
+
+def test_without_text_no_file_holds_any_and_the_gate_still_works():
+    words = {name: f"secret {name}" for name in ("question", "answer", "reason")}
+    context = json.dumps(["secret summary", [0, 1]])
+    judgments = judged({"full": "11 10 " * 4}, gold=["secret gold"], context=context, **words)
+    turns = pl.DataFrame({"dataset": ["d"], "script_id": "s0", "index": 0, "text": "secret turn"})
+    manifest = {
+        "missing": {"rag": "failed at: secret turn"},
+        "prompts": {"system": {"full": "secret prompt"}},
+        "configuration": {"datasets": [{"redact": {"patterns": ["secret name"]}}]},
+    }
+    results = results_of(judgments, None, manifest, turns=turns, dialogue_turns=dialogue_turns())
+    write_results(results, OUT, ReportSettings(include_text=False))
+    files = [path for path in OUT.rglob("*") if path.is_file()]
+    assert len(files) > 8
+    assert [path.name for path in files if b"secret" in path.read_bytes()] == []
+    with_text = Run(judgments, frame(CONVERSATIONS), {})
+    assert compare_runs(with_text, read_run(OUT), GateSettings()).outcome == "passed"
+
+
+def test_a_formula_stays_text_in_every_csv_file():
+    formula = '=HYPERLINK("u","x")'
+    columns = dict.fromkeys(("dataset", "question", "answer", "reason", "category"), formula)
+    judgments = judged({"full": "11 10", formula: "10 00"}, **columns)
+    write_results(
+        results_of(judgments, costed(judgments, {"full": 9, formula: 3})), OUT, NO_FIGURES
+    )
+    for path in OUT.glob("*.csv"):
+        cells = {cell for line in csv.reader(path.read_text("utf-8").splitlines()) for cell in line}
+        assert f"'{formula}" in cells
+        assert not any(cell.startswith("=") for cell in cells)
+    assert set(read_run(OUT).judgments["answer"]) == {formula}
+    assert pl.read_csv(OUT / "significance.csv")["diff"].min() == -0.5
+
+
+@pytest.mark.parametrize(
+    "judgments",
+    [
+        frame(JUDGMENTS),
+        judged({"rag": "1"}),
+        judged({"full": "ee oo", "oracle": "ee ee"}),
+        judged({"rag": "nn nn", "full": "nn nn"}, evidence_retained=True, context_tokens=0),
+    ],
+    ids=["no rows", "one probe", "nothing scored", "retention only"],
+)
+def test_a_thin_run_still_gets_its_files_and_no_nan(judgments):
+    write_results(results_of(judgments, manifest={"missing": {"notes": "crash"}}), OUT, NO_FIGURES)
+    assert "notes" in (OUT / "report.html").read_text("utf-8")
+    assert not any("NaN" in path.read_text("utf-8") for path in OUT.iterdir())
+
+
+def test_an_earlier_runs_figures_go_and_the_users_stay():
+    (OUT / "figures").mkdir(parents=True)
+    for name in ("ctx_primacy.png", "mine.png"):
+        (OUT / "figures" / name).touch()
+    write_results(results_of(frame(JUDGMENTS)), OUT, ReportSettings())
+    assert [path.name for path in (OUT / "figures").iterdir()] == ["mine.png"]
+
+
+@pytest.mark.parametrize(
+    ("manifest", "message"),
+    [
+        ('{"format_version": 2}', "newer than this release"),
+        ("[]", "not a manifest"),
+        ('{"format_version": 1, "judge": 3}', "judge is not a JSON object"),
+        (None, "no manifest.json"),
+    ],
+)
+def test_a_folder_that_cannot_be_read_is_refused(manifest, message):
+    OUT.mkdir()
+    (OUT / "judgments.csv").touch()
+    if manifest:
+        (OUT / "manifest.json").write_text(manifest)
+    with pytest.raises(BadInputError, match=message):
+        read_run(OUT)
