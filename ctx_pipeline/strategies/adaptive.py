@@ -11,6 +11,9 @@ from ctx_pipeline.strategies.retrieval.evidence import EvidenceModel
 from ctx_pipeline.strategies.retrieval.excerpt import excerpter
 from ctx_pipeline.strategies.retrieval.packing import best_first, latest, pack
 
+# Up to a few sentences, a longer turn tells that much more, so it is no dearer for what it holds.
+_TELLING_TOKENS = 80
+
 
 class AdaptiveOptions(StrategyOptions):
     recent_messages: int = Field(2, ge=0)
@@ -44,8 +47,9 @@ class Adaptive(Strategy):
         recent = latest(self.ruler, turns, self.options.recent_messages, reserved)
         reading = await self._evidence.read(question, turns)
         sizes = self._evidence.index.sizes.rows[: len(turns)]
-        value_per_token = self._evidence.log_odds(reading, turns) - np.log1p(sizes)
-        ranking = best_first(value_per_token[: len(turns) - len(recent)])
         room = self.budget - self.ruler.total(recent)
+        cost = np.where(sizes > room, room // 2, sizes).clip(_TELLING_TOKENS)
+        value_per_token = self._evidence.log_odds(reading, turns) - np.log(cost)
+        ranking = best_first(value_per_token[: len(turns) - len(recent)])
         shorten = excerpter(self.ruler, reading.term_weights)
         return Context([*pack(ranking, turns, sizes, room, self.ruler, shorten).values(), *recent])

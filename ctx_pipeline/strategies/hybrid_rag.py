@@ -63,7 +63,7 @@ class HybridRag(Strategy):
         question = split_date(question)[1]
         ranking = best_first((await self._scores(question, len(turns)))[:older])
         ranking = self._with_neighbours(await self._reranked(question, ranking, turns))
-        rarity = {term: self._index.lexical.rarity(term, len(turns)) for term in terms(question)}
+        rarity = {term: self._index.rarity(term, len(turns)) for term in terms(question)}
         room, shorten = self.budget - self.ruler.total(recent), excerpter(self.ruler, rarity)
         found = pack(ranking, turns, self._index.sizes.rows, room, self.ruler, shorten)
         return Context([*found.values(), *recent])
@@ -72,7 +72,7 @@ class HybridRag(Strategy):
         options = self.options
         scale = standardized if options.fusion == "scores" else _reciprocal_ranks
         dense = self._index.similarity((await self._embedder.embed([question]))[0], count)
-        lexical = self._index.lexical.scores(dict.fromkeys(terms(question), 1), count)
+        lexical = self._index.bm25(dict.fromkeys(terms(question), 1), count)
         fused = options.dense_weight * scale(dense) + (1 - options.dense_weight) * scale(lexical)
         return fused + options.neighbour_weight * (shifted(fused, 1) + shifted(fused, -1))
 

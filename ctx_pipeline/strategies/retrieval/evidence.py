@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from ctx_pipeline.llm.protocol import Embedder
 from ctx_pipeline.scripts.turn import Turn
@@ -21,27 +22,29 @@ from ctx_pipeline.strategies.retrieval.vocabulary import Vocabulary, has_meaning
 class Weights(NamedTuple):
     """What each signal adds to a turn's log-odds. `benchmarks/adaptive_weights.py` fits them."""
 
-    meaning: float = 0.5
+    meaning: float = 0.62
     """The cosine between the question and the turn."""
-    words: float = 0.3
+    words: float = 0.23
     """BM25, in which a question's word is also matched by words of like meaning."""
-    exchange: float = 0.4
+    exchange: float = 0.31
     """The same over the turn and the two before it, which often name what it is about."""
-    passage: float = 0.3
+    passage: float = 0.49
     """The same over the six turns on each side."""
-    reply: float = 0.3
+    reply: float = 0.27
     """The relevance of the turn before, if that one asked something."""
-    speaker: float = 2.3
-    date: float = 5.0
-    length: float = 1.0
-    """The logarithm of the turn's tokens: a longer turn tells more."""
+    speaker: float = 2.95
+    """The question names the turn's speaker."""
+    date: float = 5.37
+    """The question names the turn's day, month or year."""
 
 
 _MOST_QUERY_WORDS = 48
 _PASSAGE_TURNS = 6
+_REMEMBERED_SCORES = 1_000_000
 _LEADS = 6
 _HOP_ODDS = 0.5
 _RIVAL_SHARE = 0.8
+_UPDATE_LEAD = 0.3
 
 
 @dataclass(frozen=True, slots=True)
@@ -64,18 +67,18 @@ class EvidenceModel:
         self._embedder = embedder
         self._vocabulary = Vocabulary(embedder)
         self._cues = Cues()
+        self._matches: dict[str, tuple[Scores, dict[str, float]]] = {}
+        self._matches_at = 0
 
     async def read(self, question: str, turns: Sequence[Turn]) -> Reading:
-        count, lexical = len(turns), self.index.lexical
+        count, rarity = len(turns), self.index.rarity
         await self.index.catch_up(turns)
         await self._vocabulary.catch_up(turns)
         self._cues.catch_up(turns)
         today, question = split_date(question)
         speaker, rest = self._cues.speakers(question, count)
         query = rest if keywords(rest) else question
-        asked = sorted(
-            dict.fromkeys(keywords(query)), key=lambda w: -lexical.rarity(stem(w), count)
-        )
+        asked = sorted(dict.fromkeys(keywords(query)), key=lambda w: -rarity(stem(w), count))
         asked = asked[:_MOST_QUERY_WORDS]
         embedded = list(filter(has_meaning, asked))
         whole, *vectors = await self._embedder.embed([query, *embedded])
@@ -84,12 +87,9 @@ class EvidenceModel:
         matches = np.zeros((max(1, len(asked)), count))
         term_weights: dict[str, float] = {}
         for row, word in enumerate(asked):
-            like = self._vocabulary.related(vector_of[word], count) if word in vector_of else {}
-            like[stem(word)] = 1
-            matches[row] = lexical.best(like, count)
-            for term, weight in like.items():
-                worth = weight * lexical.rarity(term, count)
-                term_weights[term] = max(worth, term_weights.get(term, 0))
+            matches[row], worths = self._matched(word, vector_of.get(word), count)
+            higher = {t: worth for t, worth in worths.items() if worth > term_weights.get(t, 0)}
+            term_weights.update(higher)
 
         meaning = standardized(self.index.similarity(whole, count))
         words = matches.sum(axis=0)
@@ -102,7 +102,6 @@ class EvidenceModel:
             "reply": shifted(relevance * self._cues.asks.rows[:count], 1),
             "speaker": speaker,
             "date": self._cues.dates(question, today, count),
-            "length": np.log1p(self.index.sizes.rows[:count]),
         }
         rows = np.array([signals[name] for name in Weights._fields])
         return Reading(question, rows, words, term_weights)
@@ -110,6 +109,19 @@ class EvidenceModel:
     def log_odds(self, reading: Reading, turns: Sequence[Turn]) -> Scores:
         odds = np.array(Weights()) @ reading.signals
         return self._with_second_hops(_with_latest_word(odds, reading.words), reading, turns)
+
+    def _matched(
+        self, word: str, vector: NDArray[np.float32] | None, count: int
+    ) -> tuple[Scores, dict[str, float]]:
+        """Each turn's best match for one word, and what each matching term is worth."""
+        if count != self._matches_at or len(self._matches) * count > _REMEMBERED_SCORES:
+            self._matches, self._matches_at = {}, count
+        if word not in self._matches:
+            like = {} if vector is None else self._vocabulary.related(vector, count)
+            like[stem(word)] = 1
+            worths = {term: part * self.index.rarity(term, count) for term, part in like.items()}
+            self._matches[word] = self.index.best_term(like, count), worths
+        return self._matches[word]
 
     def _with_second_hops(self, odds: Scores, reading: Reading, turns: Sequence[Turn]) -> Scores:
         """A likely turn passes odds to the turns that share a name with its key sentence."""
@@ -129,7 +141,8 @@ def _with_latest_word(odds: Scores, words: Scores) -> Scores:
         return odds
     raised = odds.copy()
     rivals = np.flatnonzero(words >= _RIVAL_SHARE * words.max())
-    raised[rivals[-1]] = odds[rivals].max()
+    newest, best_before = rivals[-1], odds[rivals[:-1]].max(initial=-np.inf)
+    raised[newest] = max(odds[newest], best_before + _UPDATE_LEAD)
     return raised
 
 

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Mapping
+from functools import lru_cache
 
 from ctx_pipeline.scripts.turn import Turn
 from ctx_pipeline.scripts.words import sentences
@@ -15,7 +16,7 @@ _LONGEST_PART_CHARACTERS = 300
 
 def key_sentence(text: str, weights: Mapping[str, float]) -> str:
     """The sentence whose terms weigh most, or the first of several."""
-    return max(sentences(text), key=lambda sentence: _weight(sentence, weights), default="")
+    return max(_sentence_terms(text), key=lambda s: _weight(s[1], weights), default=("",))[0]
 
 
 def excerpter(ruler: Ruler, weights: Mapping[str, float]) -> Shorten:
@@ -27,7 +28,7 @@ def excerpter(ruler: Ruler, weights: Mapping[str, float]) -> Shorten:
         span = max(20, min(_LONGEST_PART_CHARACTERS, tokens))
         start = max(
             range(0, max(1, len(text)), span // 2),
-            key=lambda at: _weight(text[at : at + span], weights),
+            key=lambda at: _weight(terms(text[at : at + span]), weights),
         )
         start = max(0, start - span // 2)
         start = text.rfind(" ", max(0, start - span // 2), start) + 1 or start
@@ -36,5 +37,10 @@ def excerpter(ruler: Ruler, weights: Mapping[str, float]) -> Shorten:
     return excerpt
 
 
-def _weight(text: str, weights: Mapping[str, float]) -> float:
-    return math.fsum(weights.get(term, 0) for term in set(terms(text)))
+@lru_cache(maxsize=4096)
+def _sentence_terms(text: str) -> list[tuple[str, list[str]]]:
+    return [(sentence, terms(sentence)) for sentence in sentences(text)]
+
+
+def _weight(found: list[str], weights: Mapping[str, float]) -> float:
+    return math.fsum(weights[term] for term in weights.keys() & found)

@@ -1,7 +1,9 @@
 """The turns of one conversation, searchable by their words and by their meaning."""
 
 import asyncio
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -12,18 +14,22 @@ from ctx_pipeline.strategies.context import Ruler
 from ctx_pipeline.strategies.retrieval.growing import GrowingArray
 from ctx_pipeline.strategies.retrieval.lexical import Bm25, terms
 from ctx_pipeline.strategies.retrieval.packing import Scores
-from ctx_pipeline.strategies.retrieval.pieces import said, windows
+from ctx_pipeline.strategies.retrieval.pieces import searchable, windows
 
 # Below this, differences between scores are rounding error.
 _FLAT = 1e-5
 
 
 class TurnIndex:
-    """Indexes each turn once, in a batch with all that came since the last search."""
+    """Indexes each turn once, in a batch with all that came since the last search.
+
+    A search scores the first `count` turns as if there were no others. A long turn scores as its
+    best window does, so that a fact in a large tool result is not drowned by the rest.
+    """
 
     def __init__(self, embedder: Embedder, ruler: Ruler) -> None:
         self.sizes = GrowingArray(np.int64)
-        self.lexical = Bm25()
+        self._lexical = Bm25()
         self._embedder = embedder
         self._ruler = ruler
         self._vectors = GrowingArray(np.float32)
@@ -36,17 +42,36 @@ class TurnIndex:
             if not (new := turns[len(self.sizes) :]):
                 return
             split = [windows(turn) for turn in new]
-            vectors = await self._embedder.embed([text for parts in split for text in parts])
+            texts = [
+                searchable(
+                    turn if len(parts) == 1 else replace(turn, content=part, tool_output=None)
+                )
+                for turn, parts in zip(new, split, strict=True)
+                for part in parts
+            ]
+            vectors = await self._embedder.embed(texts)
             self._first_window.extend(len(self._vectors) + np.cumsum(list(map(len, split))))
             self._vectors.extend(vectors)
-            self.lexical.extend(terms(said(turn)) for turn in new)
+            self._lexical.extend(terms(part) for parts in split for part in parts)
             self.sizes.extend([self._ruler.size(turn) for turn in new])
 
     def similarity(self, query: NDArray[np.float32], count: int) -> Scores:
-        """The cosine to each of the first `count` turns; for a long one, to its nearest part."""
-        starts = self._first_window.rows
-        nearness = self._vectors.rows[: starts[count]] @ query
-        return np.maximum.reduceat(nearness, starts[:count]).astype(np.float64)
+        return self._by_turn(self._vectors.rows[: self._windows(count)] @ query, count)
+
+    def bm25(self, query: Mapping[str, float], count: int) -> Scores:
+        return self._by_turn(self._lexical.scores(query, self._windows(count)), count)
+
+    def best_term(self, alternatives: Mapping[str, float], count: int) -> Scores:
+        return self._by_turn(self._lexical.best(alternatives, self._windows(count)), count)
+
+    def rarity(self, term: str, count: int) -> float:
+        return self._lexical.rarity(term, self._windows(count))
+
+    def _windows(self, count: int) -> int:
+        return int(self._first_window.rows[count])
+
+    def _by_turn(self, scores: NDArray[Any], count: int) -> Scores:
+        return np.maximum.reduceat(scores, self._first_window.rows[:count]).astype(np.float64)
 
 
 def standardized(scores: Scores) -> Scores:

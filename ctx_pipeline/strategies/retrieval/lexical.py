@@ -1,7 +1,6 @@
 """BM25 over a history that grows, without indexing any turn twice."""
 
 import math
-import re
 from array import array
 from bisect import bisect_left
 from collections import Counter
@@ -18,19 +17,12 @@ from ctx_pipeline.strategies.retrieval.packing import Scores
 
 _K1 = 1.2
 _B = 0.75
-_UNSPACED = re.compile("[\u0e00-\u0e7f\u3040-\u30ff\u3400-\u9fff]")
 
 
 def keywords(text: str) -> list[str]:
-    """The content words, in order. Scripts without spaces give overlapping pairs of characters."""
+    """The content words, in order."""
     meaningful = content_words(text)
-    found = []
-    for word in words(text):
-        if len(word) > 2 and _UNSPACED.search(word):
-            found += [word[at : at + 2] for at in range(len(word) - 1)]
-        elif word in meaningful:
-            found.append(word)
-    return found
+    return [word for word in words(text) if word in meaningful]
 
 
 @lru_cache(maxsize=2**16)
@@ -41,6 +33,10 @@ def stem(word: str) -> str:
 
 def terms(text: str) -> list[str]:
     return [stem(word) for word in keywords(text)]
+
+
+def _rarity(held: int, count: int) -> float:
+    return math.log(1 + (count - held + 0.5) / (held + 0.5))
 
 
 class Bm25:
@@ -72,8 +68,7 @@ class Bm25:
 
     def rarity(self, term: str, count: int) -> float:
         """The inverse document frequency."""
-        held = self._frequency(term, count)
-        return math.log(1 + (count - held + 0.5) / (held + 0.5))
+        return _rarity(self._frequency(term, count), count)
 
     def _frequency(self, term: str, count: int) -> int:
         return bisect_left(self._postings[term][0], count) if term in self._postings else 0
@@ -85,7 +80,7 @@ class Bm25:
             if held := self._frequency(term, count):
                 holders += self._postings[term][0][:held]
                 counts += self._postings[term][1][:held]
-                weights += array("d", [weight * self.rarity(term, count)]) * held
+                weights += array("d", [weight * _rarity(held, count)]) * held
         documents, times = np.array(holders, np.intp), np.array(counts)
         lengths = self._lengths.rows[:count]
         damping = _K1 * (1 - _B + _B * lengths[documents] * count / max(1, lengths.sum()))

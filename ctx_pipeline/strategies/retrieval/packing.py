@@ -14,6 +14,7 @@ Shorten = Callable[[Turn, int], Turn | None]
 
 # The last bits of a dot product vary with the row's place in the matrix, and must decide nothing.
 _DECIMALS = 6
+_MOST_SHORTENED = 3
 
 
 def best_first(scores: Scores) -> NDArray[np.intp]:
@@ -46,22 +47,25 @@ def pack(
 ) -> dict[int, Turn]:
     """Takes turns in the ranking's order, passing over those that no longer fit.
 
-    A turn larger than `tokens` could never be delivered whole, so the best of those is shortened
-    to the room that is left at its rank. The result is keyed by position, in rising order.
+    A turn larger than `tokens` could never be delivered whole, so the best few of those are
+    shortened, each to half of `tokens` unless no other turn needs the rest. The result is keyed
+    by position, in rising order.
     """
     chosen: dict[int, Turn] = {}
     room = tokens
-    may_shorten = True
+    to_shorten = _MOST_SHORTENED
     while len(ranking) and room > 0:
         fitting = int(np.searchsorted(np.cumsum(sizes[ranking]), room, side="right"))
         chosen.update((position, turns[position]) for position in ranking[:fitting].tolist())
         room -= int(sizes[ranking[:fitting]].sum())
         ranking = ranking[fitting:]
-        if may_shorten and len(ranking) and sizes[ranking[0]] > tokens:
-            may_shorten = False
-            if part := shorten(turns[ranking[0]], room):
-                chosen[int(ranking[0])] = part
+        if to_shorten and len(ranking) and sizes[ranking[0]] > tokens:
+            position, ranking = int(ranking[0]), ranking[1:]
+            to_shorten -= 1
+            share = min(room, max(tokens // 2, room - int(sizes[ranking].sum())))
+            if part := shorten(turns[position], share):
+                chosen[position] = part
                 room -= ruler.size(part)
         left = sizes[ranking]
-        ranking = ranking[(left <= room) | (may_shorten & (left > tokens))]
+        ranking = ranking[(left <= room) | ((left > tokens) & (to_shorten > 0))]
     return dict(sorted(chosen.items()))

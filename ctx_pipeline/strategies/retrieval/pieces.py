@@ -20,8 +20,8 @@ def said(turn: Turn) -> str:
 
 
 def windows(turn: Turn) -> list[str]:
-    """The searchable text, in parts that an embedder reads to their end."""
-    text = searchable(turn)
+    """What was said, in parts that an embedder reads to their end."""
+    text = said(turn)
     parts, start = [], 0
     while len(text) - start > _WINDOW_CHARACTERS:
         least, most = start + _WINDOW_CHARACTERS // 2, start + _WINDOW_CHARACTERS

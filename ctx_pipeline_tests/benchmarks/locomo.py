@@ -1,0 +1,27 @@
+"""LoCoMo's answerable questions, split into a part for development and a part for reporting."""
+
+import os
+import sys
+from pathlib import Path
+
+from ctx_pipeline.scripts.readers.source import DatasetSource, read_scripts
+
+DEVELOPMENT, HELD_OUT = slice(0, 5), slice(5, 10)
+
+
+def locomo_file():
+    if not (folder := os.environ.get("CTX_PUBLIC_DATA")):
+        sys.exit("Set CTX_PUBLIC_DATA to a folder that holds locomo/locomo10.json.")
+    return Path(folder, "locomo", "locomo10.json").absolute()
+
+
+def conversations(part):
+    """Those conversations, with the questions of categories 1 to 4."""
+    source = DatasetSource(path=str(locomo_file()))
+    scripts = [loaded.script for loaded in read_scripts(source, Path())][part]
+    return [
+        script.model_copy(
+            update={"probes": tuple(p for p in script.probes if p.category != "adversarial")}
+        )
+        for script in scripts
+    ]
