@@ -1,5 +1,6 @@
 """Gives each planted statement an exchange of its own, as the position and distance require."""
 
+import math
 from bisect import bisect_left, bisect_right
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -30,9 +31,10 @@ def lay_out(needles: Sequence[Needle], cell: Cell, exchanges: int, seed: str) ->
     """Raises BadInputError, with the cause, where the factors cannot all hold."""
     needed = sum(len(n.hops) + len(n.outdated) + len(n.distractors) for n in needles)
     if needed > exchanges:
+        enough = 100 * math.ceil(1.1 * needed * cell.length / exchanges / 100)
         raise BadInputError(
             f"{needed} facts, updates and distractors need a user turn each, and this length has "
-            f"{exchanges}; raise length to about {round(1.1 * needed * cell.length / exchanges, -2):.0f}"
+            f"{exchanges}; raise length to about {enough}"
         )
     if cell.distance != "end" and cell.distance > 2 * exchanges:
         raise BadInputError(f"the conversation has only {2 * exchanges} turns; lower distance")

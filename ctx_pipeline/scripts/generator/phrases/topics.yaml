@@ -2,7 +2,7 @@
 # A concern is what the user raises, the advice given, and the reason for it.
 - name: the house renovation
   item:
-    - [ladder, set of climbing steps]
+    - [ladder, flight of climbing rungs]
     - [bathtub, basin for soaking in]
     - [sofa, couch]
     - [wardrobe, clothes cupboard]
@@ -78,7 +78,7 @@
     - [anchor, mooring hook]
     - [outboard motor, propeller engine]
     - [life raft, emergency inflatable]
-    - [mast, pole that holds the sails]
+    - [mast, pole for the sails]
   event:
     - [regatta, yacht race]
     - [capsize drill, exercise in overturning safely]
@@ -150,10 +150,10 @@
     - [stove, camping cooker]
     - [sledge, toboggan]
     - [rucksack, backpack]
-    - [satellite phone, orbital handset]
+    - [satellite beacon, orbital distress signaller]
   event:
     - [summit attempt, push for the peak]
-    - [avalanche briefing, talk on snowslides]
+    - [avalanche workshop, talk on snowslides]
     - [glacier crossing, traverse of the ice field]
   concerns:
     - [the risk of altitude sickness, add a rest day halfway up, the body adapts slowly to thin air]

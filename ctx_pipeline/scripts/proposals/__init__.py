@@ -1,0 +1,1 @@
+"""Probes that a model proposes for a chat log."""
