@@ -1,7 +1,8 @@
 """Reads answers that someone has labelled right or wrong, as JSON Lines or from a spreadsheet."""
 
 import json
-from collections.abc import Iterator, Mapping
+import random
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -36,6 +37,13 @@ def read_labels(path: Path) -> list[Labelled]:
     if not labelled:
         raise BadInputError(f'{path}: no row is labelled (write yes or no under "correct")')
     return labelled
+
+
+def sample_labels(labelled: Sequence[Labelled], limit: int | None) -> list[Labelled]:
+    """A seeded sample, in which a larger limit includes a smaller one. None keeps them all."""
+    shuffled = list(labelled)
+    random.Random(0).shuffle(shuffled)
+    return shuffled[:limit]
 
 
 def _rows(path: Path) -> Iterator[tuple[str, Mapping[str, Any]]]:

@@ -16,6 +16,7 @@ from ctx_pipeline.tables import Status, Verdict
 GROUP = "ctx_pipeline.judges"
 BUILT_IN = {
     "match": "ctx_pipeline.judging.match.judge:MatchJudge",
+    "entailment": "ctx_pipeline.judging.entailment:EntailmentJudge",
     "containment": "ctx_pipeline.judging.containment:ContainmentJudge",
 }
 

@@ -1,13 +1,18 @@
 """Finds where an answer holds each term of a gold answer."""
 
 from collections import defaultdict
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from typing import TypeVar
 
 from ctx_pipeline.judging.match.dates import Date, date_fit
 from ctx_pipeline.judging.match.quantities import Fit, comparable, quantity_fit
 from ctx_pipeline.judging.match.terms import Kind, Term, Terms
 from ctx_pipeline.judging.match.vocabulary import ROUGHLY, usual_form
 
+_K = TypeVar("_K")
+_V = TypeVar("_V")
+_MENTIONS_READ = 12
 _LONGEST_JOIN = 6
 _LONGEST_ACRONYM = 6
 _INFLECTIONS = ("s", "es", "ed", "d", "ing")
@@ -18,30 +23,30 @@ class Alignment:
     """For each position in the gold answer, the positions in the answer that say the same."""
 
     full: dict[int, list[int]]
-    coarse: set[int]
-    """Gold positions whose value the answer gives less precisely."""
+    coarse: dict[int, list[int]]
+    """The same, for values that the answer gives less precisely."""
 
 
 def align(gold: Terms, answer: Terms) -> Alignment:
     """Matches terms by value, by stem, across spaces and hyphens, and by acronym."""
-    by_key = defaultdict(list)
-    for place, term in enumerate(answer):
-        by_key[term.key].append(place)
-    values = [place for place, term in enumerate(answer) if term.is_value]
+    by_key = _capped((term.key, place) for place, term in enumerate(answer))
+    values = _capped((term, place) for place, term in enumerate(answer) if term.is_value)
     full: dict[int, set[int]] = defaultdict(set)
-    coarse = set()
+    coarse: dict[int, list[int]] = defaultdict(list)
     for index, term in enumerate(gold):
         if term.is_value:
             rough = any(before.key in ROUGHLY for before in gold[max(0, index - 3) : index])
-            fits = {place: value_fit(term, answer[place], rough) for place in values}
-            full[index] |= {place for place, fit in fits.items() if fit is Fit.FULL}
-            if Fit.COARSE in fits.values():
-                coarse.add(index)
+            for value, places in values.items():
+                fit = value_fit(term, value, rough)
+                if fit is Fit.FULL:
+                    full[index].update(places)
+                elif fit is Fit.COARSE:
+                    coarse[index] += places
         elif term.kind is not Kind.MARK:
             full[index] |= {place for place in by_key[term.key] if _same_word(term, answer[place])}
-    for indices, places in _respellings(gold, answer):
+    for indices, run in _respellings(gold, answer):
         for index in indices:
-            full[index] |= set(places)
+            full[index].update(run)
     return Alignment({index: sorted(found) for index, found in full.items() if found}, coarse)
 
 
@@ -62,6 +67,15 @@ def same_sort(one: Term, other: Term) -> bool:
     return one.kind is other.kind or bool(_as_date(one) and _as_date(other))
 
 
+def _capped(pairs: Iterable[tuple[_K, _V]]) -> defaultdict[_K, list[_V]]:
+    """Groups by key, keeping the first few, so that a reply stuck in a loop takes linear time."""
+    groups: defaultdict[_K, list[_V]] = defaultdict(list)
+    for key, value in pairs:
+        if len(groups[key]) < _MENTIONS_READ:
+            groups[key].append(value)
+    return groups
+
+
 def _as_date(term: Term) -> Date | None:
     if term.quantity and term.quantity.could_be_year:
         return Date(year=int(term.quantity.value))
@@ -72,6 +86,8 @@ def _as_date(term: Term) -> Date | None:
 
 def _same_word(gold: Term, given: Term) -> bool:
     """A stemmer takes Daniele for Daniel, so two capitalised words may differ only by a suffix."""
+    if gold.text == "A":
+        return given.text == "A"
     if not (gold.capital and given.capital):
         return True
     short, long = sorted((gold.letters, given.letters), key=len)
@@ -81,8 +97,8 @@ def _same_word(gold: Term, given: Term) -> bool:
 def _respellings(gold: Terms, answer: Terms) -> list[tuple[range, range]]:
     """Runs of terms that spell the same, as "XK 4471" and "XK-4471", or "UN" and its long form."""
     pairs = []
-    in_answer = _joins(answer)
-    for letters, runs in _joins(gold).items():
+    in_answer = _capped(_joins(answer))
+    for letters, runs in _capped(_joins(gold)).items():
         for run in runs:
             pairs += [
                 (run, other)
@@ -104,27 +120,25 @@ def _is_respelling(one: Terms, other: Terms) -> bool:
     return len(letters) >= 4 or not letters.isdigit()
 
 
-def _joins(terms: Terms) -> dict[str, list[range]]:
-    joins = defaultdict(list)
-    spellings = [term.letters for term in terms]
+def _joins(terms: Terms) -> Iterator[tuple[str, range]]:
     for start, first in enumerate(terms):
         if first.kind is Kind.MARK:
             continue
         letters = ""
         for end in range(start, min(start + _LONGEST_JOIN, len(terms))):
             if terms[end].kind is not Kind.MARK:
-                letters += spellings[end]
-                joins[letters].append(range(start, end + 1))
+                letters += terms[end].letters
+                yield letters, range(start, end + 1)
             elif terms[end].text not in "-)/":
                 break
-    return joins
 
 
 def _acronyms(long: Terms, short: Terms) -> list[tuple[range, range]]:
-    acronyms = defaultdict(list)
-    for place, term in enumerate(short):
-        if term.capital and term.text.isupper() and 2 <= len(term.text) <= _LONGEST_ACRONYM:
-            acronyms[term.letters].append(range(place, place + 1))
+    acronyms = _capped(
+        (term.letters, range(place, place + 1))
+        for place, term in enumerate(short)
+        if term.capital and term.text.isupper() and 2 <= len(term.text) <= _LONGEST_ACRONYM
+    )
     pairs = []
     for start in range(len(long) if acronyms else 0):
         initials = ""

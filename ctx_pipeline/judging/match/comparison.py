@@ -1,32 +1,44 @@
 """Compares an answer with one gold answer."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
+from difflib import SequenceMatcher
 from enum import IntEnum
+from itertools import product
 from typing import NamedTuple
 
 from ctx_pipeline.judging.match import stance
 from ctx_pipeline.judging.match.alignment import align, same_sort
 from ctx_pipeline.judging.match.gold import Gold
-from ctx_pipeline.judging.match.names import identifies, mentions
+from ctx_pipeline.judging.match.names import Name, identifies, mentions
 from ctx_pipeline.judging.match.polarity import affirms, says_yes
 from ctx_pipeline.judging.match.question import Asks, Question
 from ctx_pipeline.judging.match.rivals import Candidates
-from ctx_pipeline.judging.match.terms import Kind, Term, Terms
-from ctx_pipeline.judging.match.vocabulary import NEGATIONS
+from ctx_pipeline.judging.match.terms import Kind, Term, Terms, read_terms
+from ctx_pipeline.judging.match.vocabulary import CONTRASTS, NEGATIONS
 
 _ENOUGH_WORDS = 0.66
 _SOME_WORDS = 0.5
+_ANCHORING_WORDS = 0.3
+_ALIKE = 0.55
+_CONTRASTS = {
+    key: keys
+    for group in CONTRASTS
+    for keys in [{read_terms(word)[0].key for word in group}]
+    for key in keys
+}
 
 
 class Outcome(IntEnum):
     """What the answer makes of a gold answer, from worst to best."""
 
     LACKING = 0
-    """A value or name is missing, which no paraphrase can supply."""
-    ABSENT = 1
+    """A value, a name or nearly every word is missing."""
+    REWORDED = 1
+    """Some words are there and others stand for the rest, so it may be a paraphrase."""
     DIFFERENT = 2
     """It gives another value, or a name that only shares a part."""
     OVERLAP = 3
+    """Most of the words are there, and nothing stands for the rest."""
     PART = 4
     """It gives some items of a list, or a value less precisely."""
     UNCOMMITTED = 5
@@ -48,7 +60,12 @@ class Comparison:
     ) -> None:
         self._question, self._gold, self._answer, self._golds = question, gold, answer, golds
         alignment = align(gold.terms, answer)
-        self._found, self._coarse = dict(alignment.full), alignment.coarse
+        self._found = dict(alignment.full)
+        self._coarse = {
+            index
+            for index, places in alignment.coarse.items()
+            if any(answer[place].key not in question.keys for place in places)
+        }
         self._other_name: str | None = None
         self._settle_names()
         self._missing = [index for index in gold.wanted if index not in self._found]
@@ -64,12 +81,15 @@ class Comparison:
         """A name counts as found as a whole, or not at all."""
         is_person = self._question.asks is Asks.PERSON
         for name in self._gold.names:
+            if is_person:
+                self._forget_inflections(name)
             seen = mentions(name, self._answer, self._found)
             whole = [mention for mention in seen if len(mention.places) == len(name.parts)]
             wrong = [
                 mention
                 for mention in seen
                 if mention.intruder
+                and mention.intruder.key not in self._question.keys
                 and any(name.parts[part].key not in self._question.keys for part in mention.places)
             ]
             good = [m for m in seen if identifies(name, m, self._question.keys, is_person)]
@@ -81,6 +101,15 @@ class Comparison:
                 self._other_name = wrong[0].intruder.text
                 for index in name.indices:
                     self._found.pop(index, None)
+
+    def _forget_inflections(self, name: Name) -> None:
+        """Robert is not Roberts."""
+        for index, part in zip(*name, strict=True):
+            terms = {place: self._answer[place] for place in self._found.pop(index, ())}
+            if same := [
+                p for p, t in terms.items() if t.key != part.key or t.letters == part.letters
+            ]:
+                self._found[index] = same
 
     def _yes_or_no(self) -> Finding | None:
         wanted = says_yes(self._gold.terms)
@@ -101,16 +130,22 @@ class Comparison:
             return Finding(
                 Outcome.DIFFERENT, f'The answer gives another name: "{self._other_name}".'
             )
+        for index, term in enumerate(terms):
+            if index not in self._found and (opposite := self._opposite(term)):
+                return _different(term, opposite)
         for index in self._gold.values:
             if index not in self._found and index not in self._coarse:
                 for term in self._answer:
                     if term.is_value and self._is_new(term) and same_sort(terms[index], term):
-                        reason = f'The answer gives "{term.text}", not "{terms[index].text}".'
-                        return Finding(Outcome.DIFFERENT, reason)
+                        return _different(terms[index], term)
             elif index in self._found and self._is_misplaced(index):
                 reason = f'The answer gives "{terms[index].text}" for something else.'
                 return Finding(Outcome.DIFFERENT, reason)
         return None
+
+    def _opposite(self, term: Term) -> Term | None:
+        group = _CONTRASTS.get(term.key, ()) if term.key not in self._question.keys else ()
+        return next((t for t in self._answer if t.key in group and self._is_new(t)), None)
 
     def _is_misplaced(self, index: int) -> bool:
         """ "Two cats and a dog" is not "a cat and two dogs", nor "3-1" "1-3"."""
@@ -129,38 +164,45 @@ class Comparison:
         if not missing:
             return None
         lacks = f'The answer lacks "{self._quote(missing)}".'
-        swapped = self._swapped()
-        if gold.core and not swapped and all(index in self._found for index in gold.core):
+        swaps = list(self._swaps())
+        for wanted, given in swaps:
+            if _is_identifier(gold.terms) or _look_alike(wanted, given):
+                return _different(wanted, given)
+        if gold.core and not swaps and all(index in self._found for index in gold.core):
             return None
         if any(index in self._coarse for index in missing):
-            return Finding(
-                Outcome.PART, f'The answer is less precise than "{self._quote(missing)}".'
-            )
-        given = [item for item in gold.items if any(index in self._found for index in item)]
-        if len(given) < len(gold.items) and any(set(item).isdisjoint(missing) for item in given):
+            reason = f'The answer is less precise than "{self._quote(missing)}".'
+            return Finding(Outcome.PART, reason)
+        given_items = [item for item in gold.items if not set(item) <= set(missing)]
+        is_some = any(set(item).isdisjoint(missing) for item in given_items)
+        if is_some and len(given_items) < len(gold.items):
             return Finding(Outcome.PART, lacks)
         share = 1 - len(missing) / len(gold.wanted)
-        exact = [i for i in missing if i in gold.values or (i in gold.core and i not in gold.words)]
-        if set(exact) & set(gold.values):
-            return Finding(Outcome.PART if share >= _SOME_WORDS else Outcome.LACKING, lacks)
-        only_words = all(index in gold.words for index in missing)
-        if only_words and not swapped and not gold.core and share >= _ENOUGH_WORDS:
+        is_part = share > _SOME_WORDS and not swaps
+        lacks_name = any(set(name.indices) <= set(missing) for name in gold.names)
+        if lacks_name or set(missing) & set(gold.values) or share < _ANCHORING_WORDS:
+            has_value = any(index in self._found for index in gold.values)
+            is_some = (
+                is_part and has_value and set(gold.core) & self._found.keys() >= set(gold.core[:1])
+            )
+            return Finding(Outcome.PART if is_some else Outcome.LACKING, lacks)
+        if set(missing) <= set(gold.words) and is_part and not gold.core and share >= _ENOUGH_WORDS:
             return None
-        is_part = share >= _SOME_WORDS and not swapped
-        return Finding(Outcome.OVERLAP if is_part else Outcome.ABSENT, lacks)
+        return Finding(Outcome.OVERLAP if is_part else Outcome.REWORDED, lacks)
 
-    def _swapped(self) -> bool:
-        """Whether another word stands where a missing one should: "red car" for "blue car"."""
-        terms, missing = self._gold.terms, set(self._missing)
-        for index in missing:
-            for step in (-1, 1):
-                if not 0 <= index + step < len(terms) or not terms[index + step].is_content:
-                    continue
-                places = [place - step for place in self._found.get(index + step, ())]
-                beside = [self._answer[p] for p in places if 0 <= p < len(self._answer)]
-                if places and len(beside) == len(places) and all(map(self._is_new, beside)):
-                    return True
-        return False
+    def _swaps(self) -> Iterator[tuple[Term, Term]]:
+        """Missing terms, each with the word in its place: "red car" for "blue car"."""
+        terms, answer = self._gold.terms, self._answer
+        for index, step in product(self._missing, (-1, 1)):
+            if not 0 <= index + step < len(terms):
+                continue
+            reach = 2 * step if terms[index + step].key == "-" else step
+            if 0 <= index + reach < len(terms) and terms[index + reach].is_content:
+                places = self._found.get(index + reach, ())
+                beside = [_neighbour(answer, place, -step) for place in places]
+                others = [t for t in beside if t and t.is_content and t.key not in self._golds]
+                if others and len(others) == len(beside):
+                    yield terms[index], others[0]
 
     def _reservation(self) -> Finding | None:
         """Why an answer that holds the gold answer's terms still does not give it."""
@@ -173,7 +215,7 @@ class Comparison:
             return Finding(Outcome.UNCOMMITTED, f'The answer denies "{self._quote(stated)}".')
         if not gold.core and not question.is_negative and stance.denied(gold.terms, stated[0]):
             if not any(term.key in NEGATIONS for term in answer):
-                return Finding(Outcome.ABSENT, "The answer lacks the gold answer's negation.")
+                return Finding(Outcome.REWORDED, "The answer lacks the gold answer's negation.")
         is_current = not question.wants_old_value and not stance.outdated(gold.terms, stated[0])
         if is_current and all(stance.outdated(answer, place) for place in lead):
             return Finding(Outcome.UNCOMMITTED, f'The answer calls "{self._quote(stated)}" old.')
@@ -199,3 +241,22 @@ class Comparison:
 
     def _quote(self, indices: list[int]) -> str:
         return " ".join(dict.fromkeys(self._gold.terms[index].text for index in indices))[:120]
+
+
+def _different(wanted: Term, given: Term) -> Finding:
+    return Finding(Outcome.DIFFERENT, f'The answer gives "{given.text}", not "{wanted.text}".')
+
+
+def _neighbour(terms: Terms, place: int, step: int) -> Term | None:
+    near = [terms[p] for p in (place + step, place + 2 * step) if 0 <= p < len(terms)]
+    return next((term for term in near if term.key != "-"), None)
+
+
+def _is_identifier(terms: Terms) -> bool:
+    """Whether it is one hyphenated word, as the names of hosts and buckets are."""
+    return len(terms) > 2 and all(term.key == "-" for term in terms[1::2])
+
+
+def _look_alike(one: Term, other: Term) -> bool:
+    """Drugs such as cefprozil and cefazolin, which a small model would take for one another."""
+    return SequenceMatcher(None, one.letters[:40], other.letters[:40]).ratio() >= _ALIKE

@@ -29,6 +29,12 @@ _REWRITES = [
         (r"\b(Dr|Mr|Mrs|Ms|Prof|St|Mt|Jr|Sr|Inc|Ltd|Co|vs|approx|[A-Z])\.(?= )", r"\1"),
         (r"(?i)\bhalf an? (?=hour|day|year|mile|million|billion)", "0.5 "),
         (r"(?i)\ban? (?=(?:hundred|thousand|million|billion|dozen)\b)", "one "),
+        (r"(?i)\b(?:an?|one) (hour|day|week|month|year|mile) and a half", r"1.5 \1"),
+        (
+            r"(?i)(^|\b(?:for|about|in|within|is|was) )an? (?=(?:hour|day|week|month|year)\b"
+            r"(?! before| after))",
+            r"\g<1>1 ",
+        ),
         (r"(?i)\btwice\b", "2 times"),
         (r"(?i)\b(?:noon|midday)\b", "12:00 pm"),
     ]

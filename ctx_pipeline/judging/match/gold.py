@@ -7,8 +7,9 @@ from ctx_pipeline.judging.match.alignment import align
 from ctx_pipeline.judging.match.names import Name, find_names
 from ctx_pipeline.judging.match.question import Asks, Question, read_question
 from ctx_pipeline.judging.match.terms import Kind, Terms, read_terms
-from ctx_pipeline.judging.match.vocabulary import ORDERINGS, QUALIFIERS, TITLES
+from ctx_pipeline.judging.match.vocabulary import NAME_SUFFIXES, ORDERINGS, QUALIFIERS, TITLES
 
+_ADDITIONS = TITLES | NAME_SUFFIXES
 _LONGEST_PHRASE = 7
 _LONGEST_ITEM = 4
 
@@ -49,11 +50,10 @@ def read_gold(question: str, text: str) -> list[Gold]:
 def _without_asides(terms: Terms) -> Terms:
     kept, inside = [], False
     for place, term in enumerate(terms):
-        # A number in brackets before more digits is an area code.
-        opens = term.key == "(" and not all(
-            t.is_value for t in terms[place + 1 : place + 4 : 2][:2]
-        )
-        inside = inside or opens or (term.key == "(" and place + 3 >= len(terms))
+        if term.key == "(":
+            kinds = [other.is_value for other in terms[place + 1 : place + 4]]
+            is_area_code = kinds == [True, False, True] and terms[place + 2].key == ")"
+            inside = not is_area_code
         if not inside:
             kept.append(term)
         inside = inside and term.key != ")"
@@ -70,7 +70,9 @@ def _read(question: Question, terms: Terms) -> Gold:
         index
         for index in new
         if index in named
-        or not (terms[index].letters in QUALIFIERS or (names and terms[index].letters in TITLES))
+        or not (
+            terms[index].letters in QUALIFIERS or (names and terms[index].letters in _ADDITIONS)
+        )
     ]
     spoken = [index for index, term in enumerate(terms) if term.kind is not Kind.MARK]
     wanted = telling or new or content or spoken

@@ -9,9 +9,10 @@ from ctx_pipeline.judging.protocol import Case, Judgment
 from ctx_pipeline.tables import Status, Verdict
 
 LONGEST_TEXT = 20_000
+LONGEST_GOLD = 2_000
 
 _PARTIAL = (Outcome.PART, Outcome.OVERLAP)
-_OPEN_TO_PARAPHRASE = (Outcome.ABSENT, Outcome.OVERLAP)
+_OPEN_TO_PARAPHRASE = (Outcome.REWORDED, Outcome.OVERLAP)
 
 
 class MatchJudge:
@@ -25,8 +26,12 @@ class MatchJudge:
 
 def match(case: Case) -> tuple[Judgment, list[str]]:
     """The judgment, and the gold answers of which the answer could still be a paraphrase."""
-    if max(map(len, (case.question, case.answer, *case.gold))) > LONGEST_TEXT:
-        reason = f"match reads texts of up to {LONGEST_TEXT:,} characters."
+    longest_gold = max(map(len, case.gold), default=0)
+    if max(len(case.question), len(case.answer)) > LONGEST_TEXT or longest_gold > LONGEST_GOLD:
+        reason = (
+            f"Too long for rules, which read {LONGEST_TEXT:,} characters of a question or answer "
+            f"and {LONGEST_GOLD:,} of a gold answer. Use a model as the judge."
+        )
         return Judgment(None, reason, Status.JUDGE_ERROR), []
     if case.abstain:
         return judge_abstention(case), []
@@ -48,16 +53,19 @@ def _findings(case: Case) -> dict[str, Finding]:
     question, answer = read_question(case.question), read_terms(case.answer)
     keys = {gold: {term.key for term in read_terms(gold) if term.is_content} for gold in case.gold}
     all_keys = set().union(*keys.values())
+    # A gold answer that only repeats the question tests nothing, unless the question is a choice.
+    telling = [g for g in case.gold if not keys[g] or not keys[g] <= question.keys]
+    golds = case.gold if "or" in question.keys else telling or case.gold
     findings = {
         gold: max(
             (Comparison(question, form, answer, all_keys).finding() for form in forms),
             key=lambda finding: finding.outcome,
         )
-        for gold in case.gold
+        for gold in golds
         for forms in [read_gold(case.question, gold)]
     }
     # With "Ilse Varnhagen" and "Varnhagen" both accepted, "Greta Varnhagen" is still wrong.
     for long, finding in list(findings.items()):
         if finding.outcome is Outcome.DIFFERENT and len(keys[long]) <= 3:
-            findings |= {short: finding for short in case.gold if set() < keys[short] < keys[long]}
+            findings |= {short: finding for short in golds if set() < keys[short] < keys[long]}
     return findings

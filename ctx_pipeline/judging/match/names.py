@@ -2,12 +2,20 @@
 
 import re
 from collections.abc import Collection
+from itertools import dropwhile
 from typing import NamedTuple
 
 from ctx_pipeline.judging.match.terms import Kind, Term, Terms
-from ctx_pipeline.judging.match.vocabulary import KINDS_OF_THING, NAME_PARTICLES, NICKNAMES, TITLES
+from ctx_pipeline.judging.match.vocabulary import (
+    KINDS_OF_THING,
+    NAME_PARTICLES,
+    NAME_SUFFIXES,
+    NICKNAMES,
+    TITLES,
+)
 
 _FOOTNOTED = re.compile(r"([A-Z][a-z]{2,})\d{1,2}")
+_ADDITIONS = TITLES | NAME_SUFFIXES
 _SHORT_ANSWER = 4
 _LONGEST_NAME = 8
 
@@ -42,7 +50,8 @@ def find_names(gold: Terms) -> list[Name]:
         # Any word has a capital at the start of a sentence.
         opens_phrase = run == [0] and any(term.is_content for term in gold[1:3])
         if not opens_phrase or gold[0].text.isupper() or gold[1].text == ",":
-            indices = [index for index in run if gold[index].letters not in TITLES] or run
+            untitled = dropwhile(lambda index: gold[index].letters in TITLES, run)
+            indices = [i for i in untitled if gold[i].letters not in NAME_SUFFIXES] or run
             names.append(Name(indices, [gold[index] for index in indices]))
     return names
 
@@ -96,7 +105,7 @@ def _extend(
                 break
             given[part := same[0]] = place
             intruder = None
-        elif term.text in NAME_PARTICLES or term.text == '"' or term.letters in TITLES:
+        elif term.text in NAME_PARTICLES or term.text == '"' or term.letters in _ADDITIONS:
             continue
         elif _could_be_name(answer, term) and skipped < 2:
             intruder, skipped = intruder or term, skipped + 1

@@ -66,12 +66,11 @@ _ROUGH_ERROR = Decimal("0.05")
 
 @dataclass(frozen=True, slots=True)
 class Quantity:
-    """A number. `size` is that of its unit, and `step` the place of its last written digit."""
+    """A number. `size` is that of its unit, in the base unit of its dimension."""
 
     value: Decimal
     dimension: str | None = None
     size: Decimal = Decimal(1)
-    step: Decimal = Decimal(1)
     ordinal: bool = False
     could_be_year: bool = False
 
@@ -90,7 +89,6 @@ def read_quantity(hit: re.Match[str]) -> Quantity:
         value=number * scale * (-1 if hit["minus"] else 1),
         dimension=dimension,
         size=size,
-        step=Decimal(1).scaleb(int(number.as_tuple().exponent)) * scale,
         ordinal=bool(hit["ordinal"]),
         could_be_year=len(hit[0]) == 4 and hit[0].isdigit() and 1000 <= number < 2200,
     )
@@ -119,7 +117,8 @@ def quantity_fit(gold: Quantity, given: Quantity, rough: bool) -> Fit:
     converted = gold.size != given.size and gold.dimension in ("length", "mass", "volume", "speed")
     if (converted and error <= _CONVERSION_ERROR) or (rough and error <= _ROUGH_ERROR):
         return Fit.FULL
-    rounded = (gold.value / given.step).to_integral_value(ROUND_HALF_UP) * given.step
+    step = Decimal(1).scaleb(int(given.value.normalize().as_tuple().exponent))
+    rounded = (gold.value / step).to_integral_value(ROUND_HALF_UP) * step
     is_rounding = gold.size == given.size and rounded == given.value and error <= _ROUGH_ERROR
     return Fit.COARSE if is_rounding else Fit.NONE
 

@@ -11,6 +11,11 @@ from ctx_pipeline.judging.match.terms import Term, Terms
 
 _SEPARATORS = frozenset([*",;:.!?/\n", "or", "and"])
 _SHORT_ITEM = 5
+_LONG_LIST = 3
+_LIST_LINK = re.compile(r"(?:[,;/\n]|and|or|\.\n)+")
+_EXAMPLES = re.compile(
+    r"\b(?:includ\w+|such as|variety|various|specifically|especially|namely)\b|, \w+ing \w+ \w"
+)
 _GUESSING = re.compile(
     r"\b(?:either|perhaps|maybe|possibly|(?:could|might|may) (?:also )?(?:be|have been)|"
     r"(?:one|any) of (?:these|the following)|candidates|possibilities|options|or else)\b"
@@ -92,9 +97,13 @@ class Candidates:
         return choices
 
     def _adds(self, item: _Item, before: bool) -> bool:
-        """Whether more than one new word parts the gold answer from that end of its item."""
+        """Whether more than a word parts the gold answer from that end of its item."""
         own = [place for place in item.places if place in self._places]
-        return sum(place < own[0] if before else place > own[-1] for place in item.new) > 1
+        stretch = (
+            range(item.places.start, own[0]) if before else range(own[-1] + 1, item.places.stop)
+        )
+        terms = [self._answer[place] for place in stretch]
+        return sum(term.is_content or term.key == "of" for term in terms) > 1
 
     def _is_choice(self, link: str, own: int, new: list[int]) -> bool:
         """ "Or" can also rename a thing: "5 km or 3.1 miles", "cell division, or mitosis"."""
@@ -134,22 +143,48 @@ class Candidates:
         own = {self._answer[place].key for n in self._own for place in self._items[n].places}
         said = {self._answer[p].key for p in item.places if self._answer[p].is_content}
         return len(said - own) == 1 and not any(
-            self._answer[p].key in ("from", "was", "than") for p in item.places if p != item.new[0]
+            self._answer[p].key in ("from", "than") for p in item.places if p != item.new[0]
         )
 
     def _in_list(self) -> list[int]:
         """Many short items, of which the gold answer is only one."""
         others = [item for item in self._items if item.new and not self._holds_gold(item)]
         short = [item for item in others if len(item.new) <= _SHORT_ITEM]
-        is_bare = all(len(self._items[own].new) <= 1 for own in self._own)
-        if not short or not is_bare or len(short) < len(others) - 1:
+        stands_alone = all(len(self._items[own].new) <= 1 for own in self._own)
+        if not short or not stands_alone or len(short) < len(others) - 1:
             return []
         if self._guesses() and (len(short) > 1 or self._guesses(short[0])):
             return short[0].new
-        listed = [item for item in short if self._is_plain(item)]
-        with_gold = sum(map(self._holds_gold, self._items))
-        room = 3 * with_gold if self._question.wants_several else 3
-        return listed[0].new if len(listed) >= room and len(listed) >= len(others) - 1 else []
+        run = self._run()
+        if _EXAMPLES.search(stance.spelled(self._answer, 0, run[:2][-1].places.stop)):
+            return []
+        listed = [
+            item
+            for item in run
+            if 0 < len(item.new) <= _SHORT_ITEM
+            and not self._holds_gold(item)
+            and (item is run[0] or self._is_plain(item))
+        ]
+        if not all(map(self._is_plain, self._items)):
+            # In a sentence, a list may be of examples, or describe the thing that was named.
+            if self._question.wants_several:
+                return []
+            listed = [item for item in listed if self._shape(item.new) == self._shape(self._places)]
+        room = _LONG_LIST * max(1, sum(map(self._holds_gold, self._items)) - len(self._own) + 1)
+        return listed[0].new if len(listed) >= room else []
+
+    def _run(self) -> list[_Item]:
+        """The items that are listed with the gold answer's first."""
+        first = last = self._own[0]
+        while first > 0 and _LIST_LINK.fullmatch(self._items[first].link):
+            first -= 1
+        while last + 1 < len(self._items) and _LIST_LINK.fullmatch(self._items[last + 1].link):
+            last += 1
+        return self._items[first : last + 1]
+
+    def _shape(self, places: Collection[int]) -> str:
+        term = self._answer[max(places)]
+        return "value" if term.is_value else "name" if term.capital else "word"
 
     def _holds_gold(self, item: _Item) -> bool:
         return any(

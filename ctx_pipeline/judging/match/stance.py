@@ -10,7 +10,7 @@ _REACH = 12
 _DENIED = re.compile(
     r"\b(?:(?:not|never|neither|nor|no longer)(?! only| just| until)(?: \w+)?|no|without|"
     r"instead of|rather than|other than|not (?:know|sure|recall|remember|certain|say|think|"
-    r"believe|confirm)(?: \w+)*)(?: (?:a|an|the|in|on|at|by|to|from|be|been|your|my|dr))* $"
+    r"believe|confirm|mention|specify|state|contain|find)(?: \w+)*)(?: (?:a|an|the|in|on|at|by|to|from|be|been|your|my|dr))* $"
 )
 _DENIED_AFTER = re.compile(r"(?:is|was|are|were) (?:wrong|incorrect|not (?:it|right|correct))\b")
 _OUTDATED = re.compile(r"\b(?:originally|previously|initially|formerly|used to be|was)\b")

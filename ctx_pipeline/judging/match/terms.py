@@ -3,7 +3,7 @@
 import functools
 import re
 import threading
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from decimal import Decimal
 from enum import Enum, auto
@@ -28,7 +28,7 @@ class Kind(Enum):
     MARK = auto()
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)
 class Term:
     """One term. Its `key` is the same for every spelling and inflection."""
 
@@ -39,19 +39,19 @@ class Term:
     date: Date | None = None
     times: frozenset[int] = frozenset()
 
-    @property
+    @functools.cached_property
     def is_content(self) -> bool:
         return self.kind not in (Kind.FUNCTION, Kind.MARK)
 
-    @property
+    @functools.cached_property
     def is_value(self) -> bool:
         return self.is_content and self.kind is not Kind.WORD
 
-    @property
+    @functools.cached_property
     def capital(self) -> bool:
         return self.kind is Kind.WORD and self.text[0].isupper()
 
-    @property
+    @functools.cached_property
     def letters(self) -> str:
         """The text without case and separators, but for a point between digits."""
         return _SEPARATOR.sub("", self.text.lower())
@@ -85,7 +85,7 @@ _local = threading.local()
 @functools.lru_cache(maxsize=4096)
 def read_terms(text: str) -> Terms:
     """The terms of a text, in order."""
-    return tuple(_share_range_units(list(_scan(fold(text)))))
+    return tuple(_share_range_units(_add_mixed_units(_scan(fold(text)))))
 
 
 def _scan(text: str) -> Iterator[Term]:
@@ -141,14 +141,27 @@ def _numbers(hit: re.Match[str]) -> tuple[list[Term], int]:
     return terms, end
 
 
+def _add_mixed_units(terms: Iterable[Term]) -> list[Term]:
+    """Reads "1 hour 30 minutes" as 90 minutes."""
+    added: list[Term] = []
+    for term in terms:
+        large, small = added[-1].quantity if added else None, term.quantity
+        if large and small and large.dimension == small.dimension and large.size > small.size:
+            total = replace(small, value=small.value + large.in_base_unit / small.size)
+            added[-1] = _number(f"{added[-1].text} {term.text}", total)
+        else:
+            added.append(term)
+    return added
+
+
 def _share_range_units(terms: list[Term]) -> list[Term]:
     """Reads "3 to 5 days" as 3 days to 5 days."""
     for index in range(len(terms) - 2):
-        low, link, high = terms[index : index + 3]
-        if low.quantity and high.quantity and link.key in ("-", "to", "or", "and"):
-            if not low.quantity.dimension and not low.quantity.could_be_year:
-                unit = {"dimension": high.quantity.dimension, "size": high.quantity.size}
-                terms[index] = _number(low.text, replace(low.quantity, **unit))  # type: ignore[arg-type]
+        low, high = terms[index].quantity, terms[index + 2].quantity
+        is_range = terms[index + 1].key in ("-", "to", "or", "and")
+        if is_range and low and high and not low.dimension and not low.could_be_year:
+            shared = replace(low, dimension=high.dimension, size=high.size)
+            terms[index] = _number(terms[index].text, shared)
     return terms
 
 

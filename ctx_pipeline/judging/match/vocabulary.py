@@ -4,6 +4,7 @@ import re
 
 NEGATIONS = frozenset("not no never neither nor without none".split())
 FUNCTION_WORDS = NEGATIONS | frozenset(
+    "definitely certainly apparently sure okay ok "
     "a about according actually again all along also although am among an and another any "
     "approx approximately are around as at be because been being between both but by can circa "
     "could did do does during each either etc every for from had has have having he her here hers "
@@ -18,8 +19,9 @@ ROUGHLY = frozenset("about approx approximately around circa nearly roughly".spl
 TITLES = frozenset(
     "dr doctor mr mrs ms miss prof professor sir dame lord lady king queen prince princess "
     "president senator governor judge justice general captain admiral nurse saint st rev pope "
-    "emperor jr sr inc ltd llc llp plc corp corporation gmbh co company".split()
+    "emperor".split()
 )
+NAME_SUFFIXES = frozenset("jr sr inc ltd llc llp plc corp corporation gmbh co company".split())
 NAME_PARTICLES = frozenset("- de del della der den di da du la le van von bin al el y".split())
 # The rest of a name identifies the thing without these: "the Gupta Empire", "Wexcombe Pavilion".
 KINDS_OF_THING = frozenset(
@@ -34,6 +36,18 @@ QUALIFIERS = frozenset(
     "called named known located situated based user late early mid ad".split()
 )
 ORDERINGS = frozenset("before after".split())
+# The words of one group exclude each other.
+CONTRASTS = [
+    group.split()
+    for group in (
+        "early mid late|before after|more less|over under|minimum maximum|least most|left right|"
+        "north south east west|upper lower|increase decrease|morning afternoon evening night|"
+        "spring summer autumn winter|monday tuesday wednesday thursday friday saturday sunday|"
+        "hourly daily weekly monthly quarterly yearly|junior senior|aisle window|"
+        "red orange yellow green blue purple pink brown black white gray|"
+        "mother father sister brother daughter son wife husband aunt uncle niece nephew cousin"
+    ).split("|")
+]
 
 _OTHER_FORMS = (
     "saint st|mount mt|doctor dr physician|professor prof|avenue ave|road rd|boulevard blvd|apartment apt|"
@@ -47,7 +61,7 @@ _OTHER_FORMS = (
     "monday mon|tuesday tue tues|wednesday wed|thursday thu thur thurs|friday fri|"
     "north northern|south southern|east eastern|west western|bicycle bike|photo photograph|"
     "movie film films|phone telephone|allergy allergic|bc bce|ad ce|under beneath below underneath|"
-    "above over|start begin began begun|big large|lawyer attorney|car automobile"
+    "over above|yearly annual annually|junior jr|senior sr|start begin began begun|big large|lawyer attorney|car automobile"
 )
 _USUAL = {form: group.split()[0] for group in _OTHER_FORMS.split("|") for form in group.split()}
 _BRITISH = re.compile(r"(?<=\w{3})(?:our(?=s?$|ed$|ite)|is(?=e[ds]?$|ing$|ation)|(?<=t)re(?=s?$))")

@@ -1,0 +1,50 @@
+"""`match`, and then a small inference model for the answers that may be paraphrases."""
+
+import functools
+
+from ctx_pipeline.judging.match.judge import match
+from ctx_pipeline.judging.nli import Batcher, Pair, Scorer, entailment_scores
+from ctx_pipeline.judging.protocol import Case, Judgment
+from ctx_pipeline.llm.protocol import FatalCallError
+from ctx_pipeline.scripts.words import overlap, sentences
+from ctx_pipeline.tables import Verdict
+
+MODEL = "cross-encoder/nli-MiniLM2-L6-H768"
+
+_ENTAILED = 0.5
+_GOLDS_TRIED = 3
+_LONGEST_PREMISE_WORDS = 50
+
+
+class EntailmentJudge:
+    """Accepts what `match` accepts, and rewordings that entail a gold answer.
+
+    The model never sees an answer with a wrong or missing name or value, nor a hedged one.
+    """
+
+    name = "entailment"
+
+    def __init__(self, scorer: Scorer | None = None) -> None:
+        self._batcher = Batcher(scorer or functools.partial(entailment_scores, MODEL))
+
+    async def judge(self, case: Case) -> Judgment:
+        judgment, undecided = match(case)
+        for gold in undecided[:_GOLDS_TRIED]:
+            try:
+                score = await self._batcher.score(_pair(case, gold))
+            except FatalCallError as error:
+                raise FatalCallError(f"{error}; the judge `match` needs no model") from error
+            if score >= _ENTAILED:
+                return Judgment(Verdict.CORRECT, f'The answer entails "{gold}" ({score:.2f}).')
+        return judgment
+
+
+def _pair(case: Case, gold: str) -> Pair:
+    """Both texts open with the question, which makes a statement of a bare phrase."""
+    question = case.question.strip().rstrip("?")
+    question = f"{question[:1].upper()}{question[1:]}?"
+    answer = case.answer
+    if len(answer.split()) > _LONGEST_PREMISE_WORDS:
+        # The model learnt from single sentences, and loses its way in a paragraph.
+        answer = max(sentences(answer), key=lambda sentence: overlap(gold, sentence) or 0)
+    return f"{question} {answer}", f"{question} {gold}"

@@ -1,0 +1,36 @@
+"""Draws answers from a run, for someone to label without knowing the strategy or the verdict."""
+
+import polars as pl
+
+from ctx_pipeline.fingerprint import fingerprint
+from ctx_pipeline.tables import Status
+
+_ANSWERED = (Status.SCORED, Status.JUDGE_ERROR, Status.UNREADABLE_VERDICT)
+
+
+def sample_to_label(judgments: pl.DataFrame, size: int) -> pl.DataFrame:
+    """Distinct answers in a seeded order, with `correct` left empty. A larger sample extends it."""
+    distinct = (
+        judgments.filter(
+            pl.col("status").is_in([status.value for status in _ANSWERED]),
+            pl.col("question").str.len_chars() > 0,
+            pl.col("answer").is_not_null(),
+        )
+        .select(
+            "question",
+            pl.col("gold").fill_null([]),
+            pl.col("abstain").fill_null(False),
+            "answer",
+        )
+        .filter(pl.col("abstain") | (pl.col("gold").list.len() > 0))
+        .unique()
+    )
+    order = pl.Series([fingerprint(*row) for row in distinct.iter_rows()], dtype=pl.String)
+    return (
+        distinct[order.arg_sort()]
+        .head(size)
+        .with_columns(
+            abstain=pl.when("abstain").then(pl.lit("yes")),
+            correct=pl.lit(None, pl.String),
+        )
+    )
