@@ -273,7 +273,7 @@ scripts:
     content: >-
       I tried an app once and it asked me forty questions about cheese while I was lying on the
       bathroom floor. Paper it is. I did go back through my texts to count cancellations and
-      complaints. Last month I had a headache on 13 days. I honestly would have guessed five.
+      complaints. Last month I had a headache on 13 days. I would have guessed far fewer.
     facts: [{id: F2, text: "Last month I had a headache on 13 days."}]
   - role: assistant
     content: >-

@@ -295,7 +295,8 @@ scripts:
       battery? That draws current all the time too.
   - role: user
     content: >-
-      Two 10k resistors, straight across the cell. Which is 200 microamps. I teach this! I set it as
+      Two 10k resistors, straight across the cell. Draining it day and night. I teach this! I set it
+      as
       homework! Swapped for megohms with a little capacitor, added the sleep call, and now we're
       talking. The sleep current is now 38 microamps. I may have shouted.
     facts: [{id: F2, text: "The sleep current is now 38 microamps."}]
@@ -1057,7 +1058,7 @@ scripts:
       Okay, that's tomorrow's job. The first-visit hitch is smaller now but still there, and it's
       exactly when the fog effect appears. I bought that one. The fog shader comes from an asset
       pack called Murkworks. It has about thirty checkboxes and I have ticked most of them.
-    facts: [{id: F5, text: "The fog shader comes from an asset pack called Murkworks."}]
+    facts: [{id: F4, text: "The fog shader comes from an asset pack called Murkworks."}]
   - role: assistant
     content: >-
       That sounds like the graphics driver compiling the shader the first time it's drawn. Your own
@@ -1101,7 +1102,7 @@ scripts:
       size it appears on screen, and pack the pieces together, which will bring the batches down as
       a side effect. Name the new sprite atlas WardrobeSheet. Leave a few pixels of padding between
       the pieces, or you'll see a thin line of somebody's hat along the edge of a coat.
-    facts: [{id: F4, text: "Name the new sprite atlas WardrobeSheet."}]
+    facts: [{id: F5, text: "Name the new sprite atlas WardrobeSheet."}]
   - role: user
     content: >-
       My partner Sam picked the cheap one as "moodier". Three years of my life. It's holding sixty
@@ -1171,6 +1172,6 @@ scripts:
   - {question: "What is the nickname of the user's test laptop?", gold: ["Gravy Boat"], facts: [F1], category: name}
   - {question: "How many milliseconds did the worst frame in the capture take?", gold: ["214 milliseconds", "214"], facts: [F2], category: number, after: checkpoint}
   - {question: "Which level has the worst stutter?", gold: ["Candlewick Landing", "Candlewick"], facts: [F3], category: place}
-  - {question: "What name did the assistant suggest for the new sprite atlas?", gold: ["WardrobeSheet", "Wardrobe Sheet"], facts: [F4], category: name}
-  - {question: "Which asset pack does the fog shader come from?", gold: ["Murkworks"], facts: [F5], category: name, after: checkpoint}
+  - {question: "Which asset pack does the fog shader come from?", gold: ["Murkworks"], facts: [F4], category: name, after: checkpoint}
+  - {question: "What name did the assistant suggest for the new sprite atlas?", gold: ["WardrobeSheet", "Wardrobe Sheet"], facts: [F5], category: name}
   - {question: "At which festival will the demo be shown?", gold: ["Pixel Harvest"], facts: [F6], category: name}

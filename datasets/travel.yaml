@@ -577,7 +577,7 @@ scripts:
       We did have one fundraiser already, and it went better than it had any right to. Our pie
       auction raised 4,720 dollars for the tour. Two retired dentists got into a bidding war over a
       rhubarb custard. I'll ask the board to put all of it toward that.
-    facts: [{id: F5, text: "Our pie auction raised 4,720 dollars for the tour."}]
+    facts: [{id: F4, text: "Our pie auction raised 4,720 dollars for the tour."}]
   - role: assistant
     content: >-
       Invite both dentists to everything from now on. For hotels, ask for group rates with
@@ -637,7 +637,7 @@ scripts:
       Good thought, our accompanist is Brazilian. Now, Tallinn is where I have no friends. I wrote
       to six churches and one answered. Our Tallinn concert will be in the Chapel of Saint Orsolya.
       It holds about 120, and I'm afraid we'll be singing to the caretaker.
-    facts: [{id: F6, text: "Our Tallinn concert will be in the Chapel of Saint Orsolya."}]
+    facts: [{id: F5, text: "Our Tallinn concert will be in the Chapel of Saint Orsolya."}]
   - role: assistant
     content: >-
       Make it free, early in the evening and under an hour. Ask to be included in the venue's own
@@ -658,7 +658,7 @@ scripts:
       helps on posters. I would title the concert program Prairie Vespers. Don't be alarmed if the
       audience seems very still and serious, as that is how they listen, and have an encore ready
       for when they start clapping in unison.
-    facts: [{id: F4, text: "I would title the concert program Prairie Vespers."}]
+    facts: [{id: F6, text: "I would title the concert program Prairie Vespers."}]
   - role: user
     content: >-
       We can do that, they'll sing at a gas station if nobody stops them. What do we bring for our
@@ -697,9 +697,9 @@ scripts:
   - {question: "What is the name of the user's choir?", gold: ["Northfold Singers", "Northfold"], facts: [F1], category: name}
   - {question: "Which conductor is hosting the choir in Tartu?", gold: ["Maarika Lepasaar", "Lepasaar", "Maarika"], facts: [F2], category: name, after: checkpoint}
   - {question: "Which coach company did the choir choose?", gold: ["Rannaline Reisid", "Rannaline"], facts: [F3], category: name}
-  - {question: "What title did the assistant suggest for the concert program?", gold: ["Prairie Vespers"], facts: [F4], category: name}
-  - {question: "How much money did the pie auction bring in?", gold: ["4,720 dollars", "4,720"], facts: [F5], category: amount, after: checkpoint}
-  - {question: "In which chapel will the Tallinn concert take place?", gold: ["Saint Orsolya", "Orsolya"], facts: [F6], category: place}
+  - {question: "How much money did the pie auction bring in?", gold: ["4,720 dollars", "4,720"], facts: [F4], category: amount, after: checkpoint}
+  - {question: "In which chapel will the Tallinn concert take place?", gold: ["Saint Orsolya", "Orsolya"], facts: [F5], category: place}
+  - {question: "What title did the assistant suggest for the concert program?", gold: ["Prairie Vespers"], facts: [F6], category: name}
 - id: travel_04
   domain: travel
   turns:
