@@ -51,6 +51,8 @@ def command(
     folder = (out or logging.output_directory).expanduser()
     if folder.exists() and not folder.is_dir():
         raise BadInputError(f"{folder}: this is a file, where a folder is needed")
+    if export and (export.is_dir() or export.suffix not in (".json", ".jsonl", ".yaml", ".yml")):
+        raise BadInputError(f"{export}: --export needs a file ending in .json, .jsonl or .yaml")
     if max_cost is not None and not math.isfinite(max_cost):
         raise BadInputError("--max-cost must be a number of dollars")
 

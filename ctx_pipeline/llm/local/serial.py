@@ -7,7 +7,8 @@ import torch
 
 from ctx_pipeline.llm.local.job import Job
 
-_CACHE_ARGUMENTS = ("past_key_values", "cache", "cache_params")
+# By architecture and version of transformers. Where an output has two, the first is the newer.
+_CACHE_NAMES = ("cache", "past_key_values", "cache_params")
 
 
 class Serial:
@@ -34,6 +35,6 @@ class Serial:
             logits_to_keep=1,
             **self._state,
         )
-        self._state = {name: output[name] for name in _CACHE_ARGUMENTS if name in output}
+        self._state = next(({name: output[name]} for name in _CACHE_NAMES if name in output), {})
         job.choose(output.logits[0, -1])
         job.seconds += time.perf_counter() - started

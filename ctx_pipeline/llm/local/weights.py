@@ -54,9 +54,13 @@ def load(folder: str) -> Loaded:
 
 def _model(folder: str) -> Any:
     gpu = torch.accelerator.current_accelerator() if torch.accelerator.is_available() else None
-    model = AutoModelForCausalLM.from_pretrained(
-        folder, dtype="auto" if gpu else torch.float32, use_safetensors=True, **_OFFLINE
+    dtype = "auto" if gpu else torch.float32
+    model, report = AutoModelForCausalLM.from_pretrained(
+        folder, dtype=dtype, use_safetensors=True, output_loading_info=True, **_OFFLINE
     )
+    # transformers would fill these with random numbers, and say so only in its log.
+    if report["missing_keys"]:
+        raise ValueError(f"its weights lack {min(report['missing_keys'])}")
     return model.to(gpu or "cpu").eval().requires_grad_(False)
 
 

@@ -1,0 +1,114 @@
+import csv
+import json
+import os
+from pathlib import Path
+
+import pytest
+
+from ctx_pipeline.cli.main import main
+from ctx_pipeline.dialogue.logs import read_logs
+from ctx_pipeline.dialogue.summary import render
+from ctx_pipeline_tests.dialogue.conftest import FACT, counting, said, write_config
+from ctx_pipeline_tests.support.fakes import HashEncoders
+from ctx_pipeline_tests.support.loopback import Fault, Loopback
+
+
+@pytest.fixture
+def server(monkeypatch):
+    """Answers with `server.reply`. Real embeddings are left to their own tests."""
+    monkeypatch.setattr("ctx_pipeline.llm.gateway.Gateway.embedder", HashEncoders().embedder)
+    with Loopback(lambda call: server.reply(call)) as server:
+        server.reply = counting
+        os.environ.update(server.env)
+        yield server
+
+
+def quiet(**logging):
+    return {"logging": {"save_telemetry": False} | logging}
+
+
+@pytest.mark.parametrize(
+    ("name", "strategy", "temperature"),
+    [
+        ("creative-collaboration", "sliding_window@12000", 0.9),
+        ("performance-optimized", "truncation@4000", 0.5),
+        ("research-discussion", "sliding_window@10000", 0.6),
+        ("technical-architecture", "sliding_window@15000", 0.5),
+    ],
+)
+def test_a_public_configuration_runs_unchanged(
+    public_data, server, capsys, name, strategy, temperature
+):
+    assert main(["dialogue", str(public_data / "dialogue_configs" / f"{name}.yaml")]) == 0
+    turns = read_logs(Path("logs"))
+    assert turns["text"].to_list() == [
+        f"This is turn {n}." for n in range(1, len(server.calls) + 1)
+    ]
+    assert turns.select("strategy", "end_reason").row(-1) == (strategy, "max_turns")
+    for number, call in enumerate(server.calls, 1):
+        own = [text for role, text in said(call) if role == "assistant"]
+        assert own == [f"This is turn {n}." for n in range(2 - number % 2, number, 2)]
+        assert turns["agent"][number - 1].split()[-1] in call.system.splitlines()[0]
+        assert call.body["temperature"] == temperature
+    assert "Warning" not in capsys.readouterr().err
+
+
+def test_a_loop_is_shown_logged_reported_and_found(server, capsys):
+    fresh = [" ".join(f"w{'x' * turn}{letter}" for letter in "abcdef") for turn in range(7)]
+    replies = iter([*fresh, *[fresh[-1]] * 6, "=SUM(1) \x1b[2J[red]"])
+    server.reply = lambda call: next(replies)
+    assert main(["dialogue", str(write_config(max_turns=14)), "--out", "out"]) == 0
+    shown = capsys.readouterr().out
+    assert "[14] Bob: =SUM(1) [2J[red]" in shown
+    assert "Decay onset: turn 8, in ngram_repetition" in shown
+    with Path("out/dialogue_turns.csv").open(newline="") as file:
+        assert list(csv.DictReader(file))[-1]["text"].startswith("'=SUM")
+    assert "Repetition of wording" in Path("out/report.html").read_text()
+    turns = read_logs(Path("out"))
+    assert render(turns) in shown
+    assert json.loads(render(turns, "json"))["dialogues"][0]["onset_turn"] == 8
+    assert len(render(turns, "detailed").splitlines()) == len(render(turns).splitlines()) + 16
+
+
+def test_a_failure_exits_with_one_and_the_same_command_resumes(server, capsys):
+    server.reply = lambda call: Fault(503, "busy") if "turn 2." in call.prompt else counting(call)
+    arguments = ["dialogue", str(write_config())]
+    assert main(arguments) == 1
+    assert "stopped at turn 3" in capsys.readouterr().err
+    server.reply = counting
+    assert main(arguments) == 0
+    assert read_logs(Path("logs"))["cached"].to_list() == [True, True, False, False]
+
+
+def test_an_exported_dialogue_is_a_script_with_its_facts_probed(server):
+    from ctx_pipeline.scripts.presentation import present
+    from ctx_pipeline.scripts.readers.source import DatasetSource, read_scripts
+
+    path = write_config(sections=quiet(export_formats=["txt", "json"]), facts=[FACT])
+    assert main(["dialogue", str(path), "--export", "scripts.yaml"]) == 0
+    (loaded,) = read_scripts(DatasetSource(path="scripts.yaml"), Path())
+    shown = present(loaded.script)
+    assert [turn.role for turn in shown.turns] == ["user", "assistant", "user", "assistant", "user"]
+    assert (shown.probes[0].probe.gold, shown.probes[0].evidence[0].turn) == (("Dunlin",), 0)
+    assert sorted(os.listdir("logs")) == ["talk.full.0.json", "talk.full.0.txt"]
+
+
+def test_without_history_no_file_holds_a_word_of_the_dialogue(server, capsys):
+    server.reply = lambda call: "Confidential plans."
+    logging = {"save_conversation_history": False, "real_time_display": False}
+    sections = {"logging": logging | {"export_formats": ["txt", "json", "script"]}}
+    assert (
+        main(["dialogue", str(write_config(sections=sections, facts=[FACT], probe_every=1))]) == 0
+    )
+    written = b"".join(path.read_bytes() for path in Path("logs").rglob("*") if path.is_file())
+    assert b"Confidential" not in written + capsys.readouterr().out.encode()
+    assert read_logs(Path("logs")).height == 4
+
+
+@pytest.mark.parametrize(
+    "flags",
+    [["--out", "talk.yaml"], ["--model", "nobody/x"], ["--max-cost", "nan"], ["--export", "a.doc"]],
+)
+def test_a_bad_flag_exits_with_two_before_any_call(server, flags):
+    assert main(["dialogue", str(write_config()), *flags]) == 2
+    assert not server.calls
