@@ -80,7 +80,7 @@ def _counter(model: str | None) -> Callable[[str], int]:
     from ctx_pipeline.llm.settings import ModelSettings
     from ctx_pipeline.llm.tokens import tokenizer_for
 
-    return tokenizer_for(model, ModelSettings()).count
+    return tokenizer_for(model, ModelSettings.model_validate({})).count
 
 
 def _grouped(findings: list[Finding], show_all: bool) -> Iterator[str]:

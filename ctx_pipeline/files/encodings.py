@@ -28,7 +28,7 @@ _UTF8_LETTER = re.compile(rb"[\xc2-\xdf][\x80-\xbf]|[\xe0-\xef][\x80-\xbf]{2}")
 # Nearly any bytes decode as Windows-1252, so other code pages show only as text that no one writes.
 _NOT_WESTERN = re.compile(
     r"[^\x00-\x7f\xa0–—…•·‘’“”]{4}|[a-z][À-ÖØ-ÞŠŽŒŸ]|[ƒˆ˜‚¤¦¨¯¸¬\ufffd]"
-    r"|[A-Za-z][†‡‰‹›¡¢£¥§©ª«±³¶¹º»¼½¾¿÷][a-z]"
+    r"|[A-Za-z][†‡‰‹›¡¢£¥§©ª«±³¶¹º»¼½¾¿÷][a-zà-ÿ]"
 )
 
 

@@ -33,6 +33,7 @@ class JsonStream:
     def __init__(self, stream: TextIO, path: Path) -> None:
         self._stream, self._path = stream, path
         self._text, self._at, self._ended = "", 0, False
+        self._dropped = 0
         self.line = 1
         self._decode = json.JSONDecoder(
             object_pairs_hook=_mapping, parse_float=written_float, parse_constant=_constant
@@ -115,7 +116,9 @@ class JsonStream:
         after_comma = self._text[: self._at].rstrip().endswith(",")
         if (rest[:1] in ("]", "}") and after_comma) or "trailing comma" in cause:
             self.fail("JSON allows no comma after the last item")
-        self.fail(_HINTS.get(rest[:1]) or f"not valid JSON ({cause}) at {rest!r}")
+        # The place is given as a number, since the text around it may be private.
+        place = f"{rest[:1]!r}, character {self._dropped + self._at + 1:,} of the file"
+        self.fail(_HINTS.get(rest[:1]) or f"not valid JSON ({cause}) at {place}")
 
     def _move_to(self, position: int) -> None:
         self.line += self._text.count("\n", self._at, position)
@@ -128,6 +131,7 @@ class JsonStream:
         # Doubling keeps the parses of a long value, each from its start, linear in sum.
         wanted = min(max(_READ, held), MAX_WHOLE_BYTES + 1 - held)
         more = self._stream.read(wanted)
+        self._dropped += self._at
         self._text, self._at, self._ended = self._text[self._at :] + more, 0, len(more) < wanted
 
 
@@ -139,6 +143,14 @@ def open_json(path: Path) -> Iterator[JsonStream]:
         if not stream.peek():
             raise BadInputError(f"{path}: the file is empty")
         yield stream
+
+
+def json_in_text(text: str) -> Any:
+    """The value that a text holds as JSON, such as a cell or a tool's arguments, or else None."""
+    try:
+        return _tidy(json.loads(text), MAX_DEPTH)
+    except (ValueError, RecursionError):
+        return None
 
 
 def _mapping(pairs: list[tuple[str, Any]]) -> dict[str, Any]:

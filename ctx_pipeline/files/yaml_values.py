@@ -18,10 +18,11 @@ from ctx_pipeline.files.text import refuse_code_fence
 
 _WORDS = {"true": True, "false": False, "null": None, "~": None, "": None}
 _INTEGER = re.compile(r"0|-?[1-9][0-9]{0,30}")
-_FLOAT = re.compile(r"-?(?=\.?[0-9])(0|[1-9][0-9]*)?(\.[0-9]+|(\.[0-9]+)?[eE][-+]?[0-9]{1,2})")
+_FLOAT = re.compile(r"-?(?=\.?[0-9])(0|[1-9][0-9]*)?(\.[0-9]+|(\.[0-9]+)?[eE][-+]?[0-9]{1,3})")
 _NUMBER_SIGN = re.compile(r" #[0-9]\S*")
 _PASTED_SPACE = re.compile(r"^[ -]*(\xa0|[\w/.-]+:\xa0)")
 _NO_BREAK = "there is a no-break space here, as in text from a web page; use a plain space"
+_TOO_DEEP = f"lists and mappings are nested deeper than the limit of {MAX_DEPTH}"
 _STANDARD_TAGS = {f"tag:yaml.org,2002:{name}" for name in "bool float int map null seq str".split()}
 _NODE_SIZE = 20
 
@@ -100,7 +101,7 @@ class _Builder:
 
     def hold_depth(self, more: int) -> None:
         if len(self.open) - 1 + more > MAX_DEPTH:
-            self.fail(f"lists and mappings are nested deeper than the limit of {MAX_DEPTH}")
+            self.fail(_TOO_DEEP)
 
     def merged(self, own: dict[str, Any]) -> dict[str, Any]:
         named = own.pop("<<")
@@ -161,6 +162,8 @@ def _hint(line: str) -> str | None:
 def _syntax_cause(error: yaml.MarkedYAMLError) -> str:
     if "mapping values are not allowed" in str(error.problem):
         return 'not valid YAML: put text that holds ": " in quotes, and check the indentation'
+    if "nesting depth" in str(error.problem):
+        return _TOO_DEEP
     start = f" from line {error.context_mark.line + 1}" if error.context_mark else ""
     context = f", {error.context}{start}" if error.context else ""
     return f"not valid YAML: {error.problem}{context}"

@@ -13,6 +13,7 @@ from typing import Any, Literal
 
 from pydantic import Field, field_validator
 
+from ctx_pipeline.files.json_stream import json_in_text
 from ctx_pipeline.records import Record, parse
 from ctx_pipeline.scripts import private_data
 from ctx_pipeline.scripts.model import Script
@@ -170,10 +171,7 @@ class _Pseudonyms:
 
 
 def _is_json(text: str) -> bool:
-    try:
-        return text.lstrip().startswith(("{", "[")) and json.loads(text) is not None
-    except (ValueError, RecursionError):
-        return False
+    return text.lstrip().startswith(("{", "[")) and json_in_text(text) is not None
 
 
 def _map_texts(value: Any, change: Callable[[str], str], key: str = "") -> Any:

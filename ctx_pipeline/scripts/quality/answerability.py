@@ -10,6 +10,9 @@ from ctx_pipeline.scripts.quality.suite import Measure
 from ctx_pipeline.scripts.quality.word_index import Stems, WordIndex
 from ctx_pipeline.scripts.readers.draft import Loaded
 
+LEAST_SUPPORT = 0.7
+"""The share of an answer's own words that one turn must hold."""
+
 _VERDICTS = frozenset({"yes", "no", "true", "fals", "like", "unlik", "probabl", "not"})
 _OFFERS_CHOICES = re.compile(r"\bor\b", re.IGNORECASE)
 _RARE_TURNS = 4
@@ -43,14 +46,19 @@ def measure_probes(loaded: Loaded, shown: Presentation) -> Iterator[Measure]:
     id_at = {place: name for name, place in reversed(shown.index_of.items())}
     for placed, wording in zip(asked, wordings, strict=True):
         probe, here = placed.probe, at_probe(loaded, placed.probe)
-        message = "no evidence is marked, so it has no recall distance and no evidence retained"
-        yield Measure("no_evidence", len(probe.facts) + len(probe.evidence), here, message)
-
         unstated = [fact for fact in probe.facts if fact in facts and fact not in shown.stated]
-        if (support := _support(placed, wording, index, bool(unstated))) is not None:
-            cause = f"; no turn states fact {some(unstated)}" if unstated else ""
-            message = f"the answer's words are not in anything that the model is shown{cause}"
-            yield Measure("unanswerable", support, here, message)
+        lack = f"no turn states fact {some(unstated)}" if unstated else "no evidence is marked"
+        support = _support(placed, wording, index, bool(unstated))
+        if support is not None:
+            message = "the answer cannot be found in anything that the model is shown"
+            yield Measure(
+                "unanswerable", support, here, f"{message}; {lack}" if unstated else message
+            )
+        # For an unanswerable probe, a second warning about the same fact would add nothing.
+        if not unstated or support is None or support >= LEAST_SUPPORT:
+            marked = 0 if unstated else len(probe.facts) + len(probe.evidence)
+            message = f"{lack}, so recall distance and evidence retained cannot be measured"
+            yield Measure("no_evidence", marked, here, message)
 
         if not _OFFERS_CHOICES.search(probe.question):
             given = [len(g & wording.question) / len(g) for g in wording.golds if g - _VERDICTS]

@@ -3,6 +3,7 @@
 import hashlib
 from collections.abc import Callable, Iterator
 
+from ctx_pipeline.files.scalars import keyword
 from ctx_pipeline.fingerprint import fingerprint
 from ctx_pipeline.scripts.presentation import present
 from ctx_pipeline.scripts.quality.answerability import measure_probes
@@ -22,6 +23,7 @@ class Inspection:
         self._validity: list[Measure] = []
         self._files_by_id: dict[tuple[str | None, str], list[str]] = {}
         self._ids_by_text: dict[bytes, list[str]] = {}
+        self._spellings: dict[str, list[str]] = {}
 
     def add(self, loaded: Loaded) -> None:
         for found in loaded.findings:
@@ -42,6 +44,12 @@ class Inspection:
         return Measure("unique_ids", len(files), at_turn(loaded), message)
 
     def _measure_validity(self, loaded: Loaded) -> Iterator[Measure]:
+        domain = loaded.script.domain or ""
+        spellings = self._spellings.setdefault(keyword(domain), [])
+        if domain not in spellings:
+            spellings.append(domain)
+            message = f'the domains "{spellings[0]}" and "{domain}" count as two datasets'
+            yield Measure("similar_datasets", len(spellings), at_turn(loaded), message)
         shown = present(loaded.script, inject_facts=self._inject_facts)
         # Scripts that differ in a factor may share their turns by design.
         digest = hashlib.blake2b(fingerprint(loaded.script.factors).encode(), digest_size=16)

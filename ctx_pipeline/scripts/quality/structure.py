@@ -19,6 +19,7 @@ STRUCTURE = Suite(
         Rule("has_turns", low=1),
         Rule("ordered_turns", high=0),
         Rule("known_roles", high=0),
+        Rule("has_fact_text", low=1),
         Rule("has_question", low=1),
         Rule("has_gold", low=1),
         Rule("evidence_exists", high=0),
@@ -32,6 +33,10 @@ def measure_structure(loaded: Loaded) -> Iterator[Measure]:
     turns = loaded.script.turns
     yield Measure("has_turns", len(turns), at_turn(loaded), "the script has no turns")
     yield from _uses_of_ids(loaded)
+    for turn in turns:
+        for fact in turn.facts:
+            here, message = at_turn(loaded, turn.id), f'fact "{fact.id}" has no text'
+            yield Measure("has_fact_text", len(fact.text.strip()), here, message)
     place_of = {turn.id: place for place, turn in enumerate(turns)}
     planted_in = {fact.id: turn.id for turn in turns for fact in turn.facts}
     known_facts = some(list(planted_in))
@@ -61,11 +66,12 @@ def measure_structure(loaded: Loaded) -> Iterator[Measure]:
 def _uses_of_ids(loaded: Loaded) -> Iterator[Measure]:
     """For each kind of id, the most used one and every other that repeats."""
     script = loaded.script
-    for kind, uses in {
+    ids: dict[str, list[tuple[str, str | None]]] = {
         "turn": [(turn.id, turn.id) for turn in script.turns],
         "fact": [(fact.id, turn.id) for turn in script.turns for fact in turn.facts],
         "probe": [(probe.id, at_probe(loaded, probe).turn) for probe in script.probes],
-    }.items():
+    }
+    for kind, uses in ids.items():
         last_turn = dict(uses)
         for rank, (name, count) in enumerate(Counter(name for name, _ in uses).most_common()):
             if rank and count == 1:

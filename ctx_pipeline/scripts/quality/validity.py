@@ -2,10 +2,13 @@
 
 import re
 from collections.abc import Callable, Iterator
+from itertools import pairwise
 
 from ctx_pipeline.scripts.presentation import Presentation
+from ctx_pipeline.scripts.quality.answerability import LEAST_SUPPORT
 from ctx_pipeline.scripts.quality.places import at_probe, at_turn, some
 from ctx_pipeline.scripts.quality.suite import Measure, Rule, Suite
+from ctx_pipeline.scripts.readers.dates import year_first
 from ctx_pipeline.scripts.readers.draft import Loaded
 from ctx_pipeline.scripts.words import flatten
 
@@ -17,7 +20,7 @@ VALIDITY = Suite(
         "the budget; and nothing is garbled, duplicated or left unread."
     ),
     rules=(
-        Rule("unanswerable", low=0.7),
+        Rule("unanswerable", low=LEAST_SUPPORT),
         Rule("answer_in_question", high=0.999),
         Rule("restated", high=0),
         Rule("fits_budget", low=1),
@@ -27,8 +30,10 @@ VALIDITY = Suite(
         Rule("mojibake", high=0),
         Rule("empty_turns", high=0),
         Rule("orphan_tool_results", high=0),
+        Rule("dates_in_order", high=0),
         Rule("duplicate_probe", high=1),
         Rule("duplicate_script", high=1),
+        Rule("similar_datasets", high=1),
         Rule("dangling_evidence", high=0),
         Rule("source_quirks", high=0),
         Rule("unread_input", high=0),
@@ -49,6 +54,7 @@ def measure_script(loaded: Loaded) -> Iterator[Measure]:
         "mojibake": ("text that was decoded in the wrong encoding", _garbled_turns(loaded)),
         "empty_turns": ("no content", _empty_turns(loaded)),
         "orphan_tool_results": ("a tool result that follows no call", _orphans(loaded)),
+        "dates_in_order": ("dated before the turn that it follows", _backdated(loaded)),
     }.items():
         here = at_turn(loaded, turns[0] if turns else None)
         others = f" (also in turn {some(turns[1:])})" if turns[1:] else ""
@@ -115,6 +121,13 @@ def _empty_turns(loaded: Loaded) -> list[str]:
         for turn in loaded.script.turns
         if not (turn.content.strip() or turn.facts or turn.tool_calls or turn.role == "tool")
     ]
+
+
+def _backdated(loaded: Loaded) -> list[str]:
+    """An export that lists the newest message first would otherwise be replayed backwards."""
+    keys = {date: year_first(date) for date in {turn.date for turn in loaded.script.turns}}
+    dated = [(key, turn.id) for turn in loaded.script.turns if (key := keys[turn.date])]
+    return [name for (earlier, _), (later, name) in pairwise(dated) if later < earlier]
 
 
 def _orphans(loaded: Loaded) -> list[str]:

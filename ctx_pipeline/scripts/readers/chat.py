@@ -1,8 +1,8 @@
 """Chat logs in the OpenAI, Anthropic and ShareGPT forms."""
 
-import json
 from typing import Any
 
+from ctx_pipeline.files.json_stream import json_in_text
 from ctx_pipeline.files.scalars import keyword
 from ctx_pipeline.scripts.readers.content_parts import CALLS, RESULTS, plain_text, tool_call
 from ctx_pipeline.scripts.readers.context_collapse import turn_ids
@@ -102,10 +102,7 @@ def _result(draft: Draft, result: dict[str, Any], number: str) -> dict[str, Any]
 
 def _sharegpt_call(draft: Draft, content: Any, number: str) -> dict[str, Any]:
     """ShareGPT writes a call as JSON text. What does not parse is kept as the call's arguments."""
-    try:
-        calls = listed(json.loads(content) if isinstance(content, str) else content)
-    except (ValueError, RecursionError):
-        calls = []
+    calls = listed(json_in_text(content) if isinstance(content, str) else content)
     if not calls or not all(isinstance(call, dict) and "name" in call for call in calls):
         calls = [{"name": "function", "arguments": content}]
     made = [tool_call(call, draft, number, place) for place, call in enumerate(calls, 1)]

@@ -9,7 +9,8 @@ from ctx_pipeline.scripts.readers.draft import as_text
 _SPREADSHEET_DAYS = re.compile(r"[2-7]\d{4}([.,]\d+)?")
 _UNIX_TIME = re.compile(r"([12]\d{9})(\d{3}|\.\d+)?")
 _YEAR_FIRST = re.compile(
-    r"(\d{4})[/.-](\d\d?)[/.-](\d\d?)(?:\s*\(\w+\))?(?:[T\s]+(\d\d?):(\d\d)(?::(\d\d))?)?Z?"
+    r"(\d{4})[/.-](\d\d?)[/.-](\d\d?)(?:\s*\(\w+\))?(?:[T\s]+(\d\d?):(\d\d)(?::(\d\d)(?:\.\d+)?)?)?"
+    r"(?:Z| UTC|\+00:00)?"
 )
 
 

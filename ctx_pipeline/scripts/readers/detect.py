@@ -14,7 +14,7 @@ from ctx_pipeline.scripts.readers.context_collapse import (
     is_context_collapse,
     read_context_collapse,
 )
-from ctx_pipeline.scripts.readers.draft import Draft, NotConversationsError, as_id
+from ctx_pipeline.scripts.readers.draft import Draft, NotConversationsError, as_id, listed
 from ctx_pipeline.scripts.readers.errata import Errata
 from ctx_pipeline.scripts.readers.locomo import read_locomo
 from ctx_pipeline.scripts.readers.longmemeval import read_longmemeval
@@ -35,6 +35,8 @@ SUFFIXES: dict[str, Syntax] = {
 }
 _JSON_START = re.compile(r'\s*(\[\s*[\[{\]]|\{\s*["}])')
 _YAML_START = re.compile(r"(?:[ \t]*(?:#.*)?\n)*(---|- |[\w$]+:\s)")
+_WRAPPERS = ("conversations", "chats", "data")
+_BODIES = {"turns", "haystack_sessions", *chat.MESSAGE_LISTS}
 _EXPECTED = 'a conversation has "turns", "messages", "conversations" or "haystack_sessions"'
 
 
@@ -49,9 +51,9 @@ def syntax_of(path: Path, start: str, *, has_header: bool) -> Syntax | None:
     named = named_syntax(path)
     if _JSON_START.match(start):
         return "yaml" if named == "yaml" else "json"
-    if _YAML_START.match(start) and named != "csv":
-        return "yaml"
-    return "csv" if has_header and named != "yaml" else named
+    if has_header and named != "yaml":
+        return "csv"
+    return "yaml" if _YAML_START.match(start) and named != "csv" else named
 
 
 def read_drafts(path: Path, errata: Errata | None) -> Iterator[Draft]:
@@ -75,7 +77,9 @@ def read_drafts(path: Path, errata: Errata | None) -> Iterator[Draft]:
 
 def _from_entries(entries: Iterator[Entry], errata: Errata | None) -> Iterator[Draft]:
     refusal: type[BadInputError] = NotConversationsError
-    runs = groupby(entries, lambda entry: (chat.is_message(entry.value), entry.outer_list))
+    runs = groupby(
+        _unwrapped(entries), lambda entry: (chat.is_message(entry.value), entry.outer_list)
+    )
     had_messages = False
     for (are_messages, _), run in runs:
         if are_messages:
@@ -90,6 +94,19 @@ def _from_entries(entries: Iterator[Entry], errata: Errata | None) -> Iterator[D
                 raise refusal(f"{where}: {_what_it_is(value, where)}")
             yield draft
             refusal = BadInputError
+
+
+def _unwrapped(entries: Iterator[Entry]) -> Iterator[Entry]:
+    """An export often puts its list of conversations under one key."""
+    for entry in entries:
+        record = entry.value if isinstance(entry.value, dict) else {}
+        wrapped = listed(chat.first_given(record, _WRAPPERS))
+        first = wrapped[0] if wrapped else None
+        if isinstance(first, dict) and first.keys() & _BODIES and not chat.is_message(first):
+            for place, item in enumerate(wrapped, 1):
+                yield Entry(item, f"{entry.where}, item {place}")
+        else:
+            yield entry
 
 
 def _from_record(record: Any, where: str, errata: Errata | None) -> Draft | None:

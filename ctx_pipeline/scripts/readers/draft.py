@@ -1,6 +1,8 @@
 """What every reader produces, and the one place where it becomes a checked script."""
 
 import json
+import re
+import unicodedata
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any, NoReturn
@@ -21,6 +23,8 @@ ROLES = {
     }.items()
     for spelling in spellings.split()
 }
+_WHOLE_NUMBER = re.compile(r"([0-9]+)(?:[.,]00?)?")
+_SMALL_EXPONENT = re.compile(r"[0-9](?:\.[0-9]+)?[eE]\+0?[0-3]")
 
 
 class NotConversationsError(BadInputError):
@@ -98,12 +102,16 @@ def as_text(value: Any) -> Any:
 
 
 def as_id(value: Any) -> Any:
-    """An id as text. Spreadsheets and pandas turn 12 into 12.0."""
+    """An id as text. Spreadsheets and pandas turn 12 into 12.0, 12,00 or 1.20E+01."""
     text = as_text(value)
     if not isinstance(text, str):
         return text
-    whole = text.strip().removesuffix(".0")
-    return whole if whole.isdecimal() else text.strip() or None
+    plain = unicodedata.normalize("NFKC", text).strip()
+    if found := _WHOLE_NUMBER.fullmatch(plain):
+        return found[1]
+    if _SMALL_EXPONENT.fullmatch(plain) and float(plain).is_integer():
+        return str(int(float(plain)))
+    return text.strip() or None
 
 
 def as_flag(value: object) -> bool | None:

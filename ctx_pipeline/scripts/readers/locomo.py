@@ -3,6 +3,7 @@
 import re
 from typing import Any
 
+from ctx_pipeline.files.scalars import keyword
 from ctx_pipeline.scripts.quality.findings import quoted
 from ctx_pipeline.scripts.readers.draft import Draft, as_id, as_text, listed
 from ctx_pipeline.scripts.readers.errata import Errata
@@ -50,7 +51,8 @@ def _turns(draft: Draft, conversation: dict[str, Any]) -> list[dict[str, Any]]:
             if caption := entry.get("blip_caption"):
                 text = f"{text.strip()} [Shares an image: {caption}]".lstrip()
             first_speaker = first_speaker or speaker
-            role = "user" if speaker.strip() == str(first_speaker).strip() else "assistant"
+            role = "user" if keyword(speaker) == keyword(str(first_speaker)) else "assistant"
+            speaker = speaker.strip()
             turns.append(
                 {"id": name, "role": role, "content": text, "speaker": speaker, "date": date}
             )

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from ctx_pipeline.errors import BadInputError
+from ctx_pipeline.files.json_stream import json_in_text
 from ctx_pipeline.files.scalars import keyword
 from ctx_pipeline.files.spreadsheet import nearest_header, read_rows, write_csv
 from ctx_pipeline.files.text import first_text
@@ -63,7 +64,9 @@ def read_probe_file(path: Path) -> Iterator[tuple[str, ProbeRow]]:
     """The rows to keep, each with its place. Ids that the file leaves out are empty."""
     start = first_text(path)
     header = nearest_header(start.split("\n"), ("question", "gold"), _ALIASES).cells
-    syntax = syntax_of(path, start, has_header="question" in map(keyword, header))
+    syntax = syntax_of(
+        path, start, has_header=len(header) > 1 and "question" in map(keyword, header)
+    )
     if syntax in ("json", "yaml"):
         entries = (json_entries if syntax == "json" else yaml_entries)(path, "probes")
         records = ((entry.where, entry.value) for entry in entries)
@@ -75,7 +78,7 @@ def read_probe_file(path: Path) -> Iterator[tuple[str, ProbeRow]]:
     for where, record in records:
         if not isinstance(record, dict):
             raise BadInputError(f'{where}: a probe is a mapping with a "question" and its "gold"')
-        fields = {_ALIASES.get(key, key): value for key, value in record.items()}
+        fields = {_ALIASES.get(key) or key: value for key, value in record.items()}
         keep = fields.pop("keep", None)
         if keep not in (None, "") and not _flag(keep, "keep", where):
             continue
@@ -106,10 +109,9 @@ def _from_cells(cells: dict[str, str], where: str) -> dict[str, Any]:
             answers_in_cell(cell) if cell.startswith('["') else re.findall(r"[^\s,;|\[\]]+", cell)
         )
     if "factors" in record:
-        try:
-            record["factors"] = json.loads(cells["factors"])
-        except (ValueError, RecursionError):
-            raise BadInputError(f"{where}: factors must be a JSON object") from None
+        record["factors"] = json_in_text(cells["factors"])
+        if not isinstance(record["factors"], dict):
+            raise BadInputError(f"{where}: factors must be a JSON object")
     return record
 
 

@@ -1,11 +1,11 @@
 """A CSV with one turn in each row."""
 
-import json
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
 from ctx_pipeline.errors import BadInputError
+from ctx_pipeline.files.json_stream import json_in_text
 from ctx_pipeline.files.scalars import keyword
 from ctx_pipeline.files.spreadsheet import nearest_header, read_rows
 from ctx_pipeline.scripts.readers.chat import CONVERSATION_IDS, DATES, read_chat
@@ -15,7 +15,7 @@ from ctx_pipeline.scripts.readers.draft import ROLES, Draft, as_id
 
 _SPELLINGS = {
     "content": ("text", "message", "utterance", "body", "value"),
-    "speaker": ("from", "sender", "author", "name"),
+    "speaker": ("from", "sender", "author"),
     "conversation": (*CONVERSATION_IDS, "script", "session", "thread", "chat", "dialogue_id"),
     "turn": ("turn_id", "turn_number", "turn_index", "message_id"),
     "date": DATES,
@@ -42,7 +42,10 @@ def read_turn_table(path: Path) -> Iterator[Draft]:
     columns = rows[0][1].keys()
     if not columns & {"role", "speaker"}:
         raise BadInputError(f'{path}: no column is named "role" or "speaker"')
-    grouping = "conversation" if "conversation" in columns else _id_as_grouping(rows)
+    grouping = _grouping(rows)
+    if "id" in columns and grouping != "id" and "turn" not in columns:
+        for _, row in rows:
+            row["turn"] = row["id"]
     unread = ", ".join(name for name in columns if name not in known)
     for name, group in _groups(rows, grouping).items():
         entries = [_entry(row, f"{path}: line {line}") for line, row in group]
@@ -63,15 +66,12 @@ def read_turn_table(path: Path) -> Iterator[Draft]:
         yield draft
 
 
-def _id_as_grouping(rows: list[tuple[int, dict[str, str]]]) -> str | None:
-    """A bare `id` names the conversation where it repeats, and else the turn."""
-    if "id" not in rows[0][1]:
-        return None
-    if len({row["id"] for _, row in rows}) < len(rows):
-        return "id"
-    for _, row in rows:
-        row.setdefault("turn", row["id"])
-    return None
+def _grouping(rows: list[tuple[int, dict[str, str]]]) -> str | None:
+    """The column that names the conversation. A bare `id` does so only where it repeats."""
+    columns = rows[0][1]
+    if "conversation" in columns:
+        return "conversation"
+    return "id" if "id" in columns and len({row["id"] for _, row in rows}) < len(rows) else None
 
 
 def _groups(
@@ -92,10 +92,9 @@ def _entry(row: dict[str, str], where: str) -> dict[str, Any]:
     entry["date"] = shown_date(row.get("date"))
     for key in ("injected_facts", "tool_calls"):
         if row.get(key):
-            try:
-                entry[key] = json.loads(row[key])
-            except (ValueError, RecursionError):
-                raise BadInputError(f"{where}: {key} must be a JSON list") from None
+            entry[key] = json_in_text(row[key])
+            if not isinstance(entry[key], list):
+                raise BadInputError(f"{where}: {key} must be a JSON list")
     if "ground_truth" in row:
         entry["ground_truth"] = answers_in_cell(row["ground_truth"])
     return entry
@@ -103,10 +102,7 @@ def _entry(row: dict[str, str], where: str) -> dict[str, Any]:
 
 def answers_in_cell(cell: str) -> list[str]:
     """Accepted answers as a JSON list of texts, or else with ` | ` between them."""
-    try:
-        answers = json.loads(cell) if cell.startswith('["') else None
-    except (ValueError, RecursionError):
-        answers = None
+    answers = json_in_text(cell) if cell.startswith("[") else None
     if answers and all(isinstance(answer, str) for answer in answers):
         return answers
     return [answer.strip() for answer in cell.split(" | ") if answer.strip()]
