@@ -1006,6 +1006,15 @@ scripts:
       sea with a volcano on the way, which the Orient Express can't offer.
   - role: user
     content: >-
+      We'd have about five hours in Rome before it leaves. Is it mad to try to see something? It
+      seems a shame to spend them in a station eating crisps.
+  - role: assistant
+    content: >-
+      Not mad, provided you choose one thing. Leave the bags at the station's luggage office,
+      checking when it closes, and go two stops on the metro to look at the Colosseum from outside.
+      Have a pizza nearby, buy your supplies for the night, and be back with an hour to spare.
+  - role: user
+    content: >-
       I'll lead with the volcano. And the boat bit, can we get out? Otis will combust if he has to
       stay in the compartment. He's made a book to record it all in. Otis has titled his travel
       journal The Iron Noodle. I asked why and he said I wouldn't understand.
