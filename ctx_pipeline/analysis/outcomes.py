@@ -12,14 +12,14 @@ IS_UNSCORED = ~IS_SCORED & (pl.col("status") != Status.NOT_ASKED.value)
 # Two datasets may use the same script id.
 CONVERSATION = pl.concat_str("dataset", "script_id", separator="\x1f").alias("conversation")
 
-_TEXT = ("question", "gold", "answer", "reason", "context")
+TEXT_COLUMNS = ("question", "gold", "answer", "reason", "context")
 
 
 def outcomes(judgments: pl.DataFrame) -> pl.DataFrame:
     """The judgments without their text, in a fixed order, with a column for each metric."""
     verdict = pl.when(IS_SCORED).then("verdict")
     return (
-        judgments.drop(_TEXT, strict=False)
+        judgments.drop(TEXT_COLUMNS, strict=False)
         .with_columns(
             CONVERSATION,
             frr=(verdict == Verdict.CORRECT.value).cast(pl.Int64),

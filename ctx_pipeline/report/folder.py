@@ -68,7 +68,7 @@ def read_manifest(path: Path) -> dict[str, Any]:
             f"{path}: format version {version} is newer than this release reads "
             f"({FORMAT_VERSION}); upgrade ctx-pipeline"
         )
-    for key in ("configuration", "judge", "missing"):
+    for key in ("configuration", "judge", "missing", "models", "tokenizers", "calls", "sources"):
         if not isinstance(manifest.get(key) or {}, dict):
             raise BadInputError(f"{path}: {key} is not a JSON object")
     return dict(manifest)

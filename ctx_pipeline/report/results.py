@@ -9,7 +9,7 @@ import polars as pl
 from ctx_pipeline.analysis.baseline import baseline_or_stand_in
 from ctx_pipeline.analysis.curves import retention_curves
 from ctx_pipeline.analysis.efficiency import efficiency_table
-from ctx_pipeline.analysis.outcomes import main_metric
+from ctx_pipeline.analysis.outcomes import TEXT_COLUMNS, main_metric
 from ctx_pipeline.analysis.recommendation import Recommendation, recommend
 from ctx_pipeline.analysis.run import with_probe_fingerprints
 from ctx_pipeline.analysis.settings import AnalysisSettings
@@ -20,7 +20,6 @@ from ctx_pipeline.tables import CONTROLS, POOLED, TURNS, frame
 FORMAT_VERSION = 1
 # What the user wrote for the agent, and the names that were to be redacted.
 _PRIVATE_KEYS = ("system_prompt", "system", "patterns")
-_TEXT = ("question", "gold", "answer", "reason", "context")
 
 
 @dataclass(frozen=True)
@@ -110,7 +109,7 @@ class Results:
     def without_text(self) -> Self:
         """A copy that holds nothing said in a conversation, or said about one by a model."""
         schema = self.judgments.schema
-        blanks = (pl.lit(None, schema[name]).alias(name) for name in _TEXT if name in schema)
+        blanks = (pl.lit(None, schema[name]).alias(name) for name in TEXT_COLUMNS if name in schema)
         manifest = _withheld(self.manifest) | {"include_text": False}
         if missing := manifest.get("missing"):
             # The error that stopped a strategy may quote the turn that it stopped at.

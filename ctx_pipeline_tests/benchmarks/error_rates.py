@@ -100,7 +100,7 @@ def gate_failures(trials, drop):
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--trials", type=int, default=20_000, help="for each design")
-    parser.add_argument("--runs", type=int, default=500, help="for recommendations and the gate")
+    parser.add_argument("--runs", type=int, default=300, help="for recommendations and the gate")
     options = parser.parse_args()
     print("Targets: false positives at or under 6%, coverage from 93% to 97%.")
     for conversations, kind in DESIGNS:

@@ -22,6 +22,7 @@ from ctx_pipeline.tables import CONTROLS, POOLED
 
 _MOST_DATASETS = 20
 _MOST_NIGHTS = 90
+_MOST_PANELS = 18
 
 
 def primacy(results: Results, palette: Palette) -> Chart | Undrawn:
@@ -120,7 +121,8 @@ def _curve(
     if rows["level"].n_unique() < 2:
         return None
     measured = set(rows["strategy"])
-    shown = _without_controls([name for name in results.pooled if name in measured])
+    ranked = _without_controls([name for name in results.pooled if name in measured])
+    shown = ranked[:_MOST_PANELS]
     points = []
     for row in rows.filter(pl.col("strategy").is_in(shown)).iter_rows(named=True):
         value, low, high = (row[metric + end] for end in ("", "_low", "_high"))
@@ -133,7 +135,8 @@ def _curve(
     wide = len(shown) > MOST_OVERLAID
     spec = lines(points, shown, palette, x, rate("y", measure), results.baseline)
     dashed = f" Dashed: {results.baseline}." * (wide and results.baseline in shown)
-    subtitle = f"{measure}, with intervals.{dashed} Judge: {results.judge}."
+    some = f", for the {len(shown)} best of {len(ranked)} strategies" * (shown != ranked)
+    subtitle = f"{measure}, with intervals{some}.{dashed} Judge: {results.judge}."
     return Chart(name, title, subtitle, spec, wide)
 
 
