@@ -43,6 +43,7 @@ def measure_probes(loaded: Loaded, shown: Presentation) -> Iterator[Measure]:
     ]
     wanted = {s for w in wordings for text in (w.question, *w.golds, *w.facts) for s in text}
     index = WordIndex(shown.turns if wanted else (), wanted, stems)
+    # A turn whose id is used again later, which the structure check reports, has none here.
     id_at = {place: name for name, place in reversed(shown.index_of.items())}
     for placed, wording in zip(asked, wordings, strict=True):
         probe, here = placed.probe, at_probe(loaded, placed.probe)
@@ -69,8 +70,8 @@ def measure_probes(loaded: Loaded, shown: Presentation) -> Iterator[Measure]:
             told = max(piece.turn for piece in placed.evidence)
             last = max(told, _last_telling(placed, wording, index))
             message = (
-                f"turn {id_at[last]} restates the answer, so it lies {placed.turns_seen - last} "
-                f"turns back, not {placed.turns_seen - told}"
+                f"turn {id_at.get(last, last + 1)} restates the answer, so it lies "
+                f"{placed.turns_seen - last} turns back, not {placed.turns_seen - told}"
             )
             yield Measure("restated", last - told, here, message)
 

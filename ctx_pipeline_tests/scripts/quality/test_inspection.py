@@ -40,30 +40,46 @@ def rules(result: CheckResult) -> list[str]:
     return [finding.rule for finding in result.findings]
 
 
-@pytest.mark.parametrize(
-    "sound",
-    [
-        script(),
+def rules_by_case(cases) -> list[tuple[list[str], list[str]]]:
+    """The errors and the warnings of each list of scripts. One run of the suites serves all."""
+    inspection = Inspection(True, 10, len)
+    for case, scripts in enumerate(cases):
+        apart = [each | {"factors": {"case": case}} for each in scripts]
+        for loaded in read(save(f"x{case}.json", apart)):
+            inspection.add(loaded)
+    findings = [finding for result in inspection.finish() for finding in result.findings]
+    return [
+        tuple(
+            [f.rule for f in findings if (f.file, f.severity) == (f"x{case}.json", severity)]
+            for severity in ("error", "warning")
+        )
+        for case in range(len(cases))
+    ]
+
+
+def test_a_sound_script_passes_both_suites():
+    assert [(r.name, r.blocking, r.passed, r.findings) for r in inspect(script())] == [
+        ("structure", True, True, []),
+        ("validity", False, True, []),
+    ]
+
+
+def test_what_only_resembles_a_fault_is_not_flagged():
+    sound = [
         script(says("The sky was blue, café naïve — “fine”.")),
         script(says("It is under the blue flowerpot."), after="3"),
         script(question="How many hens?", gold="7", facts=None, evidence="3"),
         script(question="Is the key under the blue flowerpot or the mat?"),
         script(question="Is there a spare key?", gold="Yes"),
         script(question="Where is the car?", gold=None, facts=None, abstain=True),
-    ],
-)
-def test_a_sound_script_passes_both_suites(sound):
-    assert [(r.name, r.blocking, r.passed, r.findings) for r in inspect(sound)] == [
-        ("structure", True, True, []),
-        ("validity", False, True, []),
     ]
+    assert rules_by_case([[each] for each in sound]) == [([], [])] * len(sound)
 
 
-@pytest.mark.parametrize(
-    ("scripts", "rule"),
-    [
+def test_each_fault_of_structure_is_an_error():
+    cases = [
         ([script(), script()], "unique_ids"),
-        ([script(says("a", id="2"))], "unique_ids"),
+        ([script(says("a", id="1"))], "unique_ids"),
         ([script(says("a", facts=[FACT]))], "unique_ids"),
         ([script() | {"probes": [PROBE | {"id": "P"}] * 2}], "unique_ids"),
         ([{"turns": []}], "has_turns"),
@@ -76,17 +92,13 @@ def test_a_sound_script_passes_both_suites(sound):
         ([script(evidence="9")], "evidence_exists"),
         ([script(after="9")], "evidence_exists"),
         ([script(evidence="3", after="2")], "evidence_before_probe"),
-    ],
-)
-def test_each_fault_of_structure_is_an_error(scripts, rule):
-    structure, _ = inspect(*scripts)
-    assert (structure.passed, rules(structure)) == (False, [rule])
-    assert structure.findings[0].severity == "error"
+    ]
+    found = rules_by_case([scripts for scripts, _ in cases])
+    assert [errors for errors, _ in found] == [[rule] for _, rule in cases]
 
 
-@pytest.mark.parametrize(
-    ("scripts", "rule"),
-    [
+def test_each_threat_to_validity_is_a_warning():
+    cases = [
         ([script(gold="in the garage")], "unanswerable"),
         ([script(question="Which flowerpot, the blue one?", gold="blue")], "answer_in_question"),
         ([script(says("So, under that blue flowerpot."))], "restated"),
@@ -95,17 +107,13 @@ def test_each_fault_of_structure_is_an_error(scripts, rule):
         ([script(abstain=True)], "abstain_with_gold"),
         ([script(says("Fine â€” thanks"))], "mojibake"),
         ([script(says("a", date="2024-02-01"), says("b", date="2024-01-31"))], "dates_in_order"),
-        ([script(), script(says("a")) | {"domain": "X."}], "similar_datasets"),
+        ([script() | {"domain": "d"}, script(says("a")) | {"domain": "D."}], "similar_datasets"),
         ([script(says(" "))], "empty_turns"),
         ([script(says("42", role="tool"))], "orphan_tool_results"),
         ([script() | {"probes": [PROBE, PROBE]}], "duplicate_probe"),
         ([script(), script() | {"id": "t"}], "duplicate_script"),
-    ],
-)
-def test_each_threat_to_validity_is_a_warning(scripts, rule):
-    structure, validity = inspect(*scripts)
-    assert (structure.passed, validity.passed, rules(validity)) == (True, False, [rule])
-    assert validity.findings[0].severity == "warning"
+    ]
+    assert rules_by_case([scripts for scripts, _ in cases]) == [([], [rule]) for _, rule in cases]
 
 
 def test_a_fact_that_is_never_shown_makes_its_probe_unanswerable():
@@ -139,7 +147,7 @@ def test_results_survive_json_and_quote_no_conversation():
     results = inspect(script(says("Under the blue flowerpot â€”"), evidence="9"))
     stored = json.dumps([asdict(result) for result in results])
     assert [CheckResult.from_dict(result) for result in json.loads(stored)] == results
-    assert all(result.findings for result in results)
+    assert all(result.findings and not result.passed for result in results)
     assert "flowerpot" not in stored
 
 

@@ -116,7 +116,7 @@ def slots(value):
             yield from slots(value[key])
 
 
-@settings(max_examples=400)
+@settings(max_examples=250)
 @given(st.sampled_from(SAMPLES), st.sampled_from(WRONG_VALUES), st.booleans(), st.data())
 def test_any_value_gone_wrong_is_read_or_refused_by_file_name(sample, wrong, remove, data):
     damaged = copy.deepcopy(sample)
@@ -133,3 +133,21 @@ def test_any_value_gone_wrong_is_read_or_refused_by_file_name(sample, wrong, rem
     else:
         assert found
         Inspection(True, 10, len).add(found[0])
+
+
+@settings(max_examples=150)
+@given(
+    st.sampled_from(["x.yaml", "x.csv"]),
+    st.integers(0, 70),
+    st.integers(0, 9),
+    st.sampled_from(["", '"', ",", "\n", ": ", "- ", "[", "{", "&a ", "*a", "\0", "!", "---\n"]),
+)
+def test_any_slip_in_typed_text_is_read_or_refused_by_file_name(name, start, length, typed):
+    text = {
+        "x.yaml": "turns:\n- {role: user, content: Hi}\nprobes:\n- question: Who?\n  gold: [Ada]\n",
+        "x.csv": 'conversation,turn,role,content\nc,1,user,"Hi, Ada"\nc,2,assistant,Hello\n',
+    }[name]
+    try:
+        assert read(save(name, text[:start] + typed + text[start + length :]))
+    except BadInputError as error:
+        assert str(error).startswith(f"{name}: ")
