@@ -135,9 +135,9 @@ class Dialogues(Record):
     """Live dialogues, held under each of the benchmark's strategies but the controls."""
 
     configs: Annotated[tuple[str, ...], _OneOrMore] = Field(min_length=1)
-    """Dialogue files, one for each topic."""
+    """Dialogue files, which give the agents and the topics."""
     strategies: Annotated[tuple[str, ...], _OneOrMore] = ()
-    repetitions: Positive = 1
+    repetitions: Positive | None = None
     max_turns: Positive | None = None
 
 

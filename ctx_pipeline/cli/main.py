@@ -6,6 +6,7 @@ import sys
 from collections.abc import Sequence
 
 from ctx_pipeline.errors import BadInputError, RunFailedError
+from ctx_pipeline.llm.env import scrub
 
 COMMANDS = {
     "run": "Run a benchmark and compare its strategies.",
@@ -30,17 +31,23 @@ def main(arguments: Sequence[str] | None = None) -> int:
     except SystemExit as done:
         return int(done.code or 0)
     except (BadInputError, RunFailedError) as error:
-        print(f"Error: {error}", file=sys.stderr)
+        _complain(str(error))
         return error.exit_code
     except BrokenPipeError:
         return 1
     except OSError as error:
         place = f"{error.filename}: " if error.filename else ""
-        print(f"Error: {place}{error.strerror or error}", file=sys.stderr)
+        _complain(f"{place}{error.strerror or error}")
         return 2 if error.filename and error.errno != errno.ENOSPC else 1
     except KeyboardInterrupt:
         return 130
     return 0
+
+
+def _complain(message: str) -> None:
+    # A message may quote a file, whose control characters must not steer the terminal.
+    shown = (c if c.isprintable() or c == "\n" else ascii(c)[1:-1] for c in scrub(message))
+    print(f"Error: {''.join(shown)}", file=sys.stderr)
 
 
 def _dispatch(arguments: list[str]) -> None:

@@ -43,12 +43,10 @@ class Launcher:
         """Runs the assets named for each partition, and those named for None, all at once."""
         key = save_plan(plan, self._store)
         self._instance.add_dynamic_partitions(PARTITIONS_NAME, [p for p in selections if p])
+        jobs = {partition: self._job(partition, assets) for partition, assets in selections.items()}
         with ThreadPoolExecutor(_RUNS_AT_ONCE) as threads:
-            runs = [
-                threads.submit(self._run, self._job(partition, assets), key, partition)
-                for partition, assets in selections.items()
-            ]
             try:
+                runs = [threads.submit(self._run, job, key, name) for name, job in jobs.items()]
                 wait(runs)
             except KeyboardInterrupt:
                 self._session.interrupt()
@@ -62,14 +60,15 @@ class Launcher:
 
     def _run(self, job: dg.JobDefinition, plan: str, partition: str | None) -> list[Failure]:
         run_id = str(uuid.uuid4())
-        result = job.execute_in_process(
-            run_config=run_config(plan=plan, run_id=self._session.run_id) | _QUIET,
-            instance=self._instance,
-            partition_key=partition,
-            raise_on_error=False,
-            run_id=run_id,
-            tags=claim_of(run_id) | {"ctx/command": self._session.run_id},
-        )
+        with self._session.taking_turns():
+            result = job.execute_in_process(
+                run_config=run_config(plan=plan, run_id=self._session.run_id) | _QUIET,
+                instance=self._instance,
+                partition_key=partition,
+                raise_on_error=False,
+                run_id=run_id,
+                tags=claim_of(run_id) | {"ctx/command": self._session.run_id},
+            )
         failures = list(_failures(result, partition))
         if not result.success and not failures:
             return [Failure(partition, "RunFailedError", f"the Dagster run {run_id} failed")]

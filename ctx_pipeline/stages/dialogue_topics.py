@@ -43,11 +43,18 @@ class Topics:
         names = [topic.name for config in configs for topic in config.topics]
         if len(set(names)) < len(names):
             raise BadInputError(f"dialogues: each topic needs its own name, not {names}")
-        return configs
+        return [_repeated(config, held.repetitions) for config in configs]
 
     def key_for(self, variant: Variant, shaped_by: str) -> str | None:
         configs = self.configs(variant)
-        if not configs or not self.benchmark.dialogues:
+        if not configs:
             return None
         code = code_fingerprint(file for file in _CODE.rglob("*.*") if file.suffix != ".pyc")
-        return fingerprint(configs, self.benchmark.dialogues.repetitions, shaped_by, code)
+        return fingerprint(configs, shaped_by, code)
+
+
+def _repeated(config: "DialogueConfig", repetitions: int | None) -> "DialogueConfig":
+    if repetitions is None:
+        return config
+    conversation = config.conversation.model_copy(update={"repetitions": repetitions})
+    return config.model_copy(update={"conversation": conversation})

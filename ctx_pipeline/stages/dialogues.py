@@ -1,7 +1,5 @@
 """The work of `dialogue_runs`: holds and stores one variant's live dialogues."""
 
-from itertools import product
-
 import polars as pl
 
 from ctx_pipeline.benchmark.plan import Partition, Plan
@@ -41,7 +39,7 @@ async def hold_dialogues(
 ) -> pl.DataFrame:
     """Runs all the variant's dialogues at once. The call cache resumes each at its turn."""
     from ctx_pipeline.dialogue.config import StrategyChoice
-    from ctx_pipeline.dialogue.conversation import run_dialogue
+    from ctx_pipeline.dialogue.runs import run_dialogues
 
     if has_dialogues(partition, store):
         return store.read_frame(dialogues_name(partition))
@@ -57,23 +55,14 @@ async def hold_dialogues(
         model=variant.memory_model,
     )
     async with task_group() as group:
-        held = [
-            group.create_task(
-                run_dialogue(
-                    config,
-                    gateway,
-                    base=plan.base,
-                    topic=topic,
-                    strategy_override=choice,
-                    repetition=repetition,
-                )
-            )
+        files = [
+            group.create_task(run_dialogues(config, gateway, plan.base, [choice]))
             for config in topics.configs(variant)
-            for topic, repetition in product(config.topics, range(_repetitions(plan)))
         ]
-    for failure in filter(None, (task.result().failure for task in held)):
+    held = [dialogue for file in files for dialogue in file.result()]
+    for failure in filter(None, (dialogue.failure for dialogue in held)):
         raise failure if isinstance(failure, RunFailedError) else RunFailedError(str(failure))
-    turns = pl.concat([task.result().frame() for task in held])
+    turns = pl.concat([dialogue.frame() for dialogue in held])
     store.write_frame(dialogues_name(partition), turns)
     return turns
 
@@ -85,14 +74,10 @@ def most_dialogue_calls(plan: Plan, store: Store) -> Tally:
         variant = partition.variant
         settings = plan.benchmark.settings_of(variant.model)
         for config in [] if has_dialogues(partition, store) else topics.configs(variant):
-            longest = config.model.max_tokens
-            for _ in range(len(config.topics) * _repetitions(plan)):
+            longest = max(config.model_of(agent).max_tokens for agent in config.speakers)
+            for _ in range(len(config.topics) * config.conversation.repetitions):
                 for turn in range(1, config.conversation.max_turns + 1):
                     usage = Usage(longest + min(turn * longest, variant.budget or 2**31), longest)
                     cost = cost_usd(variant.model, settings, usage)
                     total.merge(Tally(1, usage.input_tokens, usage.output_tokens, cost))
     return total
-
-
-def _repetitions(plan: Plan) -> int:
-    return plan.benchmark.dialogues.repetitions if plan.benchmark.dialogues else 0

@@ -6,7 +6,7 @@ import time
 import uuid
 from collections import Counter, deque
 from collections.abc import Callable, Coroutine, Iterator
-from concurrent.futures import CancelledError, wait
+from concurrent.futures import CancelledError, Future, wait
 from contextlib import contextmanager
 from contextvars import ContextVar
 from typing import Any, TypeVar
@@ -17,6 +17,7 @@ from ctx_pipeline.llm.gateway import Gateway
 from ctx_pipeline.stages.store import Store
 
 _T = TypeVar("_T")
+_LOOK_EVERY_S = 0.5
 _REPORT_EVERY_S = 5
 _EVENTS_PER_REPORT = 3
 _events: ContextVar[deque[str] | None] = ContextVar("events", default=None)
@@ -34,6 +35,8 @@ class Session:
         """Probes finished, by stage and variant."""
         self.on_event: Callable[[str], None] = lambda event: None
         self._interrupted = False
+        self._turn = threading.Lock()
+        self._turn_holder: int | None = None
         self._record = f"runs/{run_id}/{uuid.uuid4().hex}.json"
         self._loop = asyncio.new_event_loop()
         self._thread = threading.Thread(target=self._loop.run_forever, daemon=True)
@@ -53,7 +56,7 @@ class Session:
         _events.reset(token)
         reported = time.monotonic()
         try:
-            while not wait([future], timeout=0.1).done:
+            while not self._wait_for(future):
                 if self._interrupted:
                     raise CancelledError
                 if time.monotonic() - reported > _REPORT_EVERY_S:
@@ -65,6 +68,31 @@ class Session:
         finally:
             future.cancel()
             _flush(events, log, "")
+
+    @contextmanager
+    def taking_turns(self) -> Iterator[None]:
+        """Runs the block on one thread at a time, except while it waits in `run`.
+
+        Dagster reconfigures logging as each run starts, and can deadlock with another that logs.
+        """
+        with self._turn:
+            self._turn_holder = threading.get_ident()
+            try:
+                yield
+            finally:
+                self._turn_holder = None
+
+    def _wait_for(self, future: Future[Any]) -> bool:
+        holding = self._turn_holder == threading.get_ident()
+        if holding:
+            self._turn_holder = None
+            self._turn.release()
+        try:
+            return bool(wait([future], timeout=_LOOK_EVERY_S).done)
+        finally:
+            if holding:
+                self._turn.acquire()
+                self._turn_holder = threading.get_ident()
 
     def interrupt(self) -> None:
         """Makes all work in this session stop, now and from now on."""

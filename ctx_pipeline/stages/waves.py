@@ -21,7 +21,9 @@ class Waves:
     async def next(self, done: int) -> int:
         """How many scripts the run will have after its next wave; `done` if none more fits."""
         scripts = self._plan.scripts
-        allowance = await self._gateway.allowance()
+        benchmark = self._plan.benchmark
+        capped = benchmark.max_cost_usd is not None or benchmark.daily_cost_usd is not None
+        allowance = await self._gateway.allowance() if capped else None
         if allowance is None:
             return len(scripts)
         if self._first_allowance is None:
