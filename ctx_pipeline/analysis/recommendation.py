@@ -47,7 +47,12 @@ def recommend(
     metric = main_metric(judgments)
     pooled = efficiency.filter(pl.col("dataset") == POOLED, ~pl.col("strategy").is_in(CONTROLS))
     rows = {row["strategy"]: row for row in pooled.iter_rows(named=True)}
-    barred = {name: why for name, row in rows.items() if (why := _bar(row, metric, settings))}
+    floor = max(
+        efficiency.filter(dataset=POOLED, strategy="no_context")[metric].drop_nulls(), default=0
+    )
+    barred = {
+        name: why for name, row in rows.items() if (why := _bar(row, metric, floor, settings))
+    }
     eligible = [row for name, row in rows.items() if name not in barred]
     column = cost_column(eligible)
     eligible.sort(
@@ -80,7 +85,7 @@ def recommend(
     return Recommendation(metric, column, names, barred, None, best, undecided)
 
 
-def _bar(row: _Row, metric: str, settings: AnalysisSettings) -> str | None:
+def _bar(row: _Row, metric: str, floor: float, settings: AnalysisSettings) -> str | None:
     if row["status"] == "missing":
         return "its results are missing"
     if row["overflow"]:
@@ -91,6 +96,8 @@ def _bar(row: _Row, metric: str, settings: AnalysisSettings) -> str | None:
         return f"{row['unscored']:,} of its {row['probes']:,} probes are unscored"
     if row[metric] is None:
         return "nothing was measured for it"
+    if row[metric] <= floor:
+        return f"its {row[metric]:.1%} is no more than an empty context would score"
     if settings.min_recall is not None and row[metric] < settings.min_recall:
         return f"its {row[metric]:.1%} is under min_recall, {settings.min_recall:.1%}"
     limit, latency = settings.max_latency_s, row["latency_p95_s"]

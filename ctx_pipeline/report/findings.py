@@ -79,8 +79,11 @@ def qualifications(results: Results) -> Iterator[str]:
         yield "Prices are unknown or zero, so cost here is projected tokens, not dollars."
     if len(advice.eligible) > 1 and advice.cost_column == "avg_context_tokens":
         yield "No cost was projected, so cost here is the context's size, without memory calls."
+    by_reason = defaultdict(list)
     for name, why in advice.barred.items():
-        yield f"{name} cannot be recommended: {why}."
+        by_reason[why].append(name)
+    for why, names in by_reason.items():
+        yield f"{listed(names)} cannot be recommended{'' if len(names) == 1 else '. For each'}: {why}."
 
 
 def comparisons(results: Results) -> Iterator[str]:

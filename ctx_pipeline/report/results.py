@@ -63,7 +63,8 @@ class Results:
             curves=retention_curves(judgments, analysis),
             analysis=analysis,
             manifest=manifest,
-            **{"turns": frame(TURNS)} | others,
+            turns=others.pop("turns", frame(TURNS)),
+            **others,
         )
 
     @cached_property

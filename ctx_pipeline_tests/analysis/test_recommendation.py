@@ -39,7 +39,7 @@ def test_too_little_data_recommends_nothing():
 
 
 def test_controls_are_neither_recommended_nor_the_best():
-    found = advice({"oracle": PERFECT, "no_context": PERFECT, "rag": POOR})
+    found = advice({"oracle": PERFECT, "no_context": "1000000000 " * 30, "rag": POOR})
     assert (found.strategy, found.best) == ("rag", "rag")
     assert advice({"oracle": PERFECT}).strategy is None
 
@@ -65,6 +65,11 @@ def test_overflow_or_many_errors_bar_a_strategy(full, why):
     found = advice({"full": full, "window": POOR})
     assert found.strategy == "window"
     assert why in found.barred["full"]
+
+
+def test_a_strategy_no_better_than_an_empty_context_is_not_recommended():
+    assert advice({"rag": "00 " * 80, "full": "00 " * 80}).strategy is None
+    assert "empty context" in advice({"rag": POOR, "no_context": POOR}).barred["rag"]
 
 
 def test_the_users_limits_bar_strategies():

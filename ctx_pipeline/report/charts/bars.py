@@ -46,7 +46,7 @@ def differences(results: Results, palette: Palette) -> Chart | Undrawn:
     x = quantity("diff", "Percentage points", scale={"padding": 8}, axis={"tickCount": 6})
     y, colour = names("strategy", shown), palette.colour(shown)
     marks = {"color": colour, "shape": palette.shape(shown), "description": {"field": "tip"}}
-    once = {"data": {"values": [{}]}}
+    once: Spec = {"data": {"values": [{}]}}
     layers = [
         layer("rule", {"color": INK}, x={"datum": 0}) | once,
         layer("rule", {"color": MUTED, "strokeDash": [4, 3]}, x={"datum": -margin}) | once,
@@ -121,7 +121,7 @@ def _stacked(
         for place, (kind, value) in enumerate(zip(kinds, parts[name], strict=True))
         if value or place < 2
     ]
-    used = kinds[: max(value["place"] for value in values) + 1]  # type: ignore[type-var,operator]
+    used = [kind for kind in kinds if any(value["kind"] == kind for value in values)]
     ends = [{"strategy": name, "value": sum(parts[name]), "label": labels[name]} for name in shown]
     y = names("strategy", shown)
     colour = {"field": "kind", "scale": {"domain": used, "range": _PARTS[: len(used)]}}

@@ -44,7 +44,7 @@ def frontier(results: Results, palette: Palette) -> Chart | Undrawn:
     if not column or not rows:
         return Undrawn("Efficiency frontier", "these results hold no costs or context sizes")
     title, axis = _AXES[column]
-    points = [
+    points: list[_Point] = [
         {"strategy": row["strategy"], "x": row[column], "y": row[metric]}
         | {"low": row[f"{metric}_low"], "high": row[f"{metric}_high"]}
         | {"tip": f"{row['strategy']}: {percent(row[metric])} at {number(row[column])}"}

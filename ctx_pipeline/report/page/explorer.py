@@ -30,7 +30,7 @@ _OUTCOME = (
 class ExplorerData(NamedTuple):
     """JSON that is safe inside a script element."""
 
-    index: str
+    probes: str
     """What the filters and the list need. It is parsed when the page opens."""
     conversations: list[str]
     """Each conversation's turns and contexts, parsed only when one is shown."""
