@@ -13,6 +13,7 @@ from ctx_pipeline.judging.match.vocabulary import ROUGHLY, usual_form
 _K = TypeVar("_K")
 _V = TypeVar("_V")
 _MENTIONS_READ = 12
+_OTHER_PLACE = ("New", "North", "South", "East", "West")
 _LONGEST_JOIN = 6
 _LONGEST_ACRONYM = 6
 _INFLECTIONS = ("s", "es", "ed", "d", "ing")
@@ -33,6 +34,7 @@ def align(gold: Terms, answer: Terms) -> Alignment:
     values = _capped((term, place) for place, term in enumerate(answer) if term.is_value)
     full: dict[int, set[int]] = defaultdict(set)
     coarse: dict[int, list[int]] = defaultdict(list)
+    harmless = {None, *(term.key for term in gold)}
     for index, term in enumerate(gold):
         if term.is_value:
             rough = any(before.key in ROUGHLY for before in gold[max(0, index - 3) : index])
@@ -43,7 +45,11 @@ def align(gold: Terms, answer: Terms) -> Alignment:
                 elif fit is Fit.COARSE:
                     coarse[index] += places
         elif term.kind is not Kind.MARK:
-            full[index] |= {place for place in by_key[term.key] if _same_word(term, answer[place])}
+            full[index] |= {
+                place
+                for place in by_key[term.key]
+                if _same_word(term, answer[place]) and _prefix(answer, place) in harmless
+            }
     for indices, run in _respellings(gold, answer):
         for index in indices:
             full[index].update(run)
@@ -92,6 +98,14 @@ def _same_word(gold: Term, given: Term) -> bool:
         return True
     short, long = sorted((gold.letters, given.letters), key=len)
     return usual_form(short) == usual_form(long) or long.removeprefix(short) in _INFLECTIONS
+
+
+def _prefix(terms: Terms, place: int) -> str | None:
+    """A word before this one that makes another thing of it: New York, non-vegetarian."""
+    before = [term for term in terms[max(0, place - 2) : place] if term.key != "-"]
+    if before and (before[-1].letters == "non" or before[-1].text in _OTHER_PLACE):
+        return before[-1].key if before[-1].letters == "non" or terms[place].capital else None
+    return None
 
 
 def _respellings(gold: Terms, answer: Terms) -> list[tuple[range, range]]:

@@ -1,9 +1,7 @@
 """Compares an answer with one gold answer."""
 
-from collections.abc import Collection, Iterator
-from difflib import SequenceMatcher
+from collections.abc import Collection
 from enum import IntEnum
-from itertools import product
 from typing import NamedTuple
 
 from ctx_pipeline.judging.match import stance
@@ -13,19 +11,14 @@ from ctx_pipeline.judging.match.names import Name, identifies, mentions
 from ctx_pipeline.judging.match.polarity import affirms, says_yes
 from ctx_pipeline.judging.match.question import Asks, Question
 from ctx_pipeline.judging.match.rivals import Candidates
-from ctx_pipeline.judging.match.terms import Kind, Term, Terms, read_terms
-from ctx_pipeline.judging.match.vocabulary import CONTRASTS, NEGATIONS
+from ctx_pipeline.judging.match.swaps import find_opposite, find_swaps, is_another_thing
+from ctx_pipeline.judging.match.terms import Kind, Term, Terms
+from ctx_pipeline.judging.match.vocabulary import NEGATIONS
 
 _ENOUGH_WORDS = 0.66
 _SOME_WORDS = 0.5
+_LONG_GOLD = 12
 _ANCHORING_WORDS = 0.3
-_ALIKE = 0.55
-_CONTRASTS = {
-    key: keys
-    for group in CONTRASTS
-    for keys in [{read_terms(word)[0].key for word in group}]
-    for key in keys
-}
 
 
 class Outcome(IntEnum):
@@ -124,28 +117,27 @@ class Comparison:
 
     def _contradiction(self) -> Finding | None:
         terms, core = self._gold.terms, self._gold.core
-        if core and all(index in self._found for index in core) and len(terms) > 12:
+        # A long gold answer holds names and values beside the one asked for, as the answer may.
+        if core and all(index in self._found for index in core) and len(terms) > _LONG_GOLD:
             return None
         if self._other_name:
             return Finding(
                 Outcome.DIFFERENT, f'The answer gives another name: "{self._other_name}".'
             )
+        new = [term for term in self._answer if self._is_new(term)]
         for index, term in enumerate(terms):
-            if index not in self._found and (opposite := self._opposite(term)):
+            is_unsaid = index not in self._found and term.key not in self._question.keys
+            if is_unsaid and (opposite := find_opposite(term, new)):
                 return _different(term, opposite)
         for index in self._gold.values:
             if index not in self._found and index not in self._coarse:
-                for term in self._answer:
-                    if term.is_value and self._is_new(term) and same_sort(terms[index], term):
+                for term in new:
+                    if term.is_value and same_sort(terms[index], term):
                         return _different(terms[index], term)
             elif index in self._found and self._is_misplaced(index):
                 reason = f'The answer gives "{terms[index].text}" for something else.'
                 return Finding(Outcome.DIFFERENT, reason)
         return None
-
-    def _opposite(self, term: Term) -> Term | None:
-        group = _CONTRASTS.get(term.key, ()) if term.key not in self._question.keys else ()
-        return next((t for t in self._answer if t.key in group and self._is_new(t)), None)
 
     def _is_misplaced(self, index: int) -> bool:
         """ "Two cats and a dog" is not "a cat and two dogs", nor "3-1" "1-3"."""
@@ -164,9 +156,9 @@ class Comparison:
         if not missing:
             return None
         lacks = f'The answer lacks "{self._quote(missing)}".'
-        swaps = list(self._swaps())
+        swaps = list(find_swaps(gold.terms, missing, self._answer, self._found, self._golds))
         for wanted, given in swaps:
-            if _is_identifier(gold.terms) or _look_alike(wanted, given):
+            if is_another_thing(gold.terms, wanted, given):
                 return _different(wanted, given)
         if gold.core and not swaps and all(index in self._found for index in gold.core):
             return None
@@ -180,7 +172,8 @@ class Comparison:
         share = 1 - len(missing) / len(gold.wanted)
         is_part = share > _SOME_WORDS and not swaps
         lacks_name = any(set(name.indices) <= set(missing) for name in gold.names)
-        if lacks_name or set(missing) & set(gold.values) or share < _ANCHORING_WORDS:
+        lacks_label = any(len(gold.terms[index].text) == 1 for index in missing)
+        if lacks_name or lacks_label or set(missing) & set(gold.values) or share < _ANCHORING_WORDS:
             has_value = any(index in self._found for index in gold.values)
             is_some = (
                 is_part and has_value and set(gold.core) & self._found.keys() >= set(gold.core[:1])
@@ -190,34 +183,22 @@ class Comparison:
             return None
         return Finding(Outcome.OVERLAP if is_part else Outcome.REWORDED, lacks)
 
-    def _swaps(self) -> Iterator[tuple[Term, Term]]:
-        """Missing terms, each with the word in its place: "red car" for "blue car"."""
-        terms, answer = self._gold.terms, self._answer
-        for index, step in product(self._missing, (-1, 1)):
-            if not 0 <= index + step < len(terms):
-                continue
-            reach = 2 * step if terms[index + step].key == "-" else step
-            if 0 <= index + reach < len(terms) and terms[index + reach].is_content:
-                places = self._found.get(index + reach, ())
-                beside = [_neighbour(answer, place, -step) for place in places]
-                others = [t for t in beside if t and t.is_content and t.key not in self._golds]
-                if others and len(others) == len(beside):
-                    yield terms[index], others[0]
-
     def _reservation(self) -> Finding | None:
         """Why an answer that holds the gold answer's terms still does not give it."""
         gold, answer, question = self._gold, self._answer, self._question
         stated = [index for index in gold.core or gold.wanted if index in self._found]
         places = {place for index in stated for place in self._found[index]}
-        lead = self._found[stated[0]]
+        lead = stance.spans(self._found[stated[0]])
         is_negative = question.is_negative or any(term.key in NEGATIONS for term in gold.terms)
-        if not is_negative and all(stance.denied(answer, place) for place in lead):
+        if not is_negative and all(stance.denied(answer, s.start, len(s)) for s in lead):
             return Finding(Outcome.UNCOMMITTED, f'The answer denies "{self._quote(stated)}".')
-        if not gold.core and not question.is_negative and stance.denied(gold.terms, stated[0]):
-            if not any(term.key in NEGATIONS for term in answer):
-                return Finding(Outcome.REWORDED, "The answer lacks the gold answer's negation.")
+        forbids = (
+            not gold.core and not question.is_negative and stance.denied(gold.terms, stated[0])
+        )
+        if forbids and not any(term.key in NEGATIONS for term in answer):
+            return Finding(Outcome.REWORDED, "The answer lacks the gold answer's negation.")
         is_current = not question.wants_old_value and not stance.outdated(gold.terms, stated[0])
-        if is_current and all(stance.outdated(answer, place) for place in lead):
+        if is_current and all(stance.outdated(answer, span.start) for span in lead):
             return Finding(Outcome.UNCOMMITTED, f'The answer calls "{self._quote(stated)}" old.')
         if self._is_echo():
             return Finding(Outcome.LACKING, "The answer only repeats the question.")
@@ -245,18 +226,3 @@ class Comparison:
 
 def _different(wanted: Term, given: Term) -> Finding:
     return Finding(Outcome.DIFFERENT, f'The answer gives "{given.text}", not "{wanted.text}".')
-
-
-def _neighbour(terms: Terms, place: int, step: int) -> Term | None:
-    near = [terms[p] for p in (place + step, place + 2 * step) if 0 <= p < len(terms)]
-    return next((term for term in near if term.key != "-"), None)
-
-
-def _is_identifier(terms: Terms) -> bool:
-    """Whether it is one hyphenated word, as the names of hosts and buckets are."""
-    return len(terms) > 2 and all(term.key == "-" for term in terms[1::2])
-
-
-def _look_alike(one: Term, other: Term) -> bool:
-    """Drugs such as cefprozil and cefazolin, which a small model would take for one another."""
-    return SequenceMatcher(None, one.letters[:40], other.letters[:40]).ratio() >= _ALIKE

@@ -22,7 +22,7 @@ DATES = [
     for pattern in (
         r"(?P<year>[12]\d{3})[-/.](?P<month>1[0-2]|0?[1-9])[-/.](?P<day>3[01]|[12]\d|0?[1-9])"
         r"(?:T|\b(?![-.]\d))",
-        rf"(?P<day>[0-3]?\d)[-/.](?P<either>[0-3]?\d)(?:[-/.](?=\d{{4}})|/)(?P<year>[12]\d{{3}}|\d\d)\b",
+        r"(?P<day>[0-3]?\d)[-/.](?P<either>[0-3]?\d)(?:[-/.](?=\d{4})|/)(?P<year>[12]\d{3}|\d\d)\b",
         rf"{_DAYS})?(?: of |[ -]?){_MONTH}{_YEAR}",
         rf"{_MONTH} (?:the )?{_DAYS}\b(?! (?:{'|'.join(_MONTH_NUMBERS)})))?\b{_YEAR}",
         rf"(?!(?-i:may|mar|jan|sep|dec|aug)){_MONTH}{_YEAR}",

@@ -35,6 +35,8 @@ def match(case: Case) -> tuple[Judgment, list[str]]:
         return Judgment(None, reason, Status.JUDGE_ERROR), []
     if case.abstain:
         return judge_abstention(case), []
+    if case.answer.strip() and case.answer.strip() in map(str.strip, case.gold):
+        return Judgment(Verdict.CORRECT, "The answer is a gold answer, to the letter."), []
     findings = _findings(case)
     nothing = Finding(Outcome.LACKING, "There is no gold answer.")
     best = max(findings.values(), key=lambda finding: finding.outcome, default=nothing)

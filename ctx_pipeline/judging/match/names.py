@@ -38,7 +38,7 @@ def find_names(gold: Terms) -> list[Name]:
     """The runs of capitalised words, without their titles and particles."""
     runs: list[list[int]] = [[]]
     for index, term in enumerate(gold):
-        is_initial = term.text in ("A", "I") and index > 0
+        is_initial = term.text == "I" and index > 0
         if len(runs[-1]) == _LONGEST_NAME:
             runs.append([])
         if term.capital or (is_initial and gold[index - 1].kind is Kind.WORD):

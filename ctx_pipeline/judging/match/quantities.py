@@ -56,7 +56,8 @@ QUANTITY = re.compile(
     r"(?:(?P<currency>us\$|[$€£¥₹]|usd|eur|gbp|chf|jpy|inr) ?)?"
     rf"(?P<numeral>{_NUMERAL})(?![.:]?\d)(?P<ordinal>st|nd|rd|th)?"
     rf"(?:[ -]?(?P<scale>{'|'.join(SCALES)})s?\b|(?P<short>(?(currency) ?(?:mn|mm|bn|[kmb])|k))\b)?"
-    rf"(?:[ -]?(?:degrees? |° ?(?=\w{{3}}))?(?P<unit>{_UNIT}|per cent)(?:(?<=[a-z]{{2}})s)?(?![a-z]))?"
+    rf"(?:[ -]?(?:degrees? |° ?(?=\w{{3}}))?(?P<unit>{_UNIT}|per cent)"
+    r"(?:(?<=[a-z]{2})s)?(?![a-z]))?"
     r"(?![^\W\u3040-\u9fff])",
     re.I,
 )
@@ -96,7 +97,9 @@ def read_quantity(hit: re.Match[str]) -> Quantity:
 
 def comparable(one: Quantity, other: Quantity) -> bool:
     """Whether the two could be answers to the same question."""
-    return one.dimension == other.dimension and one.could_be_year == other.could_be_year
+    four_digits = all(1000 <= quantity.value <= 9999 for quantity in (one, other))
+    alike = four_digits or one.could_be_year == other.could_be_year
+    return alike and one.dimension == other.dimension
 
 
 def quantity_fit(gold: Quantity, given: Quantity, rough: bool) -> Fit:

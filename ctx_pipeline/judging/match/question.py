@@ -27,10 +27,12 @@ _ASKING = re.compile(
     r"\b(?:(?P<PERSON>who|whom|whose)"
     r"|(?P<PLACE>where|(?:what|which) (?:city|town|place|venue|hotel))"
     r"|(?P<VALUE>when|how (?:many|much|long|old|often|far|big|large|tall|high|soon)"
-    rf"|(?:what|which) (?:(?:is|was) (?:\w+ ){{1,4}})?(?:{_VALUES}))|(?P<OTHER>what|which|how|why)) "
+    rf"|(?:what|which) (?:(?:is|was) (?:\w+ ){{1,4}})?(?:{_VALUES}))"
+    r"|(?P<OTHER>what|which|how|why)) "
 )
 _SEVERAL = re.compile(
-    r"\b(?:(?:what|which|who|where) (?:\w+ ){0,3}(?:are|were)|(?:what|which) (?:\w+ ){0,2}\w{2,}[^\Wsuia]s"
+    r"\b(?:(?:what|which|who|where) (?:\w+ ){0,3}(?:are|were)"
+    r"|(?:what|which) (?:\w+ ){0,2}\w{2,}[^\Wsuia]s"
     r"|list|names|cast|kinds? of) "
 )
 _OUTDATED = re.compile(r"\b(?:original|previous|initial|former|first|old|earl|before|used to)")

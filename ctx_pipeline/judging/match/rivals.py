@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from ctx_pipeline.judging.match import stance
 from ctx_pipeline.judging.match.alignment import same_sort, value_fit
-from ctx_pipeline.judging.match.question import Question
+from ctx_pipeline.judging.match.question import Asks, Question
 from ctx_pipeline.judging.match.terms import Term, Terms
 
 _SEPARATORS = frozenset([*",;:.!?/\n", "or", "and"])
@@ -123,6 +123,10 @@ class Candidates:
             return []
         (value,) = self._values
         is_count = value.quantity is not None and not value.quantity.could_be_year
+        for place in self._places:
+            for near in (place - 1, place + 1):
+                if 0 <= near < len(self._answer) and self._is_twin(value, near):
+                    return [near]
         for item in self._items:
             own = [place for place in item.places if place in self._places]
             if len(item.new) != 1 or not same_sort(value, self._answer[other := item.new[0]]):
@@ -137,6 +141,15 @@ class Candidates:
             elif all(not self._items[own].new for own in self._own) and self._reads_alike(item):
                 return item.new
         return []
+
+    def _is_twin(self, value: Term, place: int) -> bool:
+        other = self._answer[place]
+        return (
+            self._is_new(place)
+            and other.kind is value.kind
+            and len(other.text) == len(value.text) > 2
+            and same_sort(value, other)
+        )
 
     def _reads_alike(self, item: _Item) -> bool:
         """Whether the item says no more about its value than the gold answer's item does."""
@@ -165,13 +178,16 @@ class Candidates:
             and not self._holds_gold(item)
             and (item is run[0] or self._is_plain(item))
         ]
-        if not all(map(self._is_plain, self._items)):
-            # In a sentence, a list may be of examples, or describe the thing that was named.
-            if self._question.wants_several:
-                return []
-            listed = [item for item in listed if self._shape(item.new) == self._shape(self._places)]
-        room = _LONG_LIST * max(1, sum(map(self._holds_gold, self._items)) - len(self._own) + 1)
-        return listed[0].new if len(listed) >= room else []
+        alike = [item for item in listed if self._shape(item.new) == self._shape(self._places)]
+        is_bare = all(map(self._is_plain, self._items))
+        if self._question.wants_several and not is_bare:
+            return []
+        # In a sentence, unlike items describe the thing that was named. An address has three.
+        is_short_list = is_bare and self._question.asks in (Asks.PERSON, Asks.VALUE)
+        with_gold = max(1, sum(map(self._holds_gold, self._items)) - len(self._own) + 1)
+        if len(listed if is_bare else alike) >= _LONG_LIST * with_gold:
+            return listed[0].new
+        return alike[0].new if is_short_list and len(alike) >= 2 * with_gold else []
 
     def _run(self) -> list[_Item]:
         """The items that are listed with the gold answer's first."""

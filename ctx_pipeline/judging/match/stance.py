@@ -1,6 +1,8 @@
 """Whether an answer stands by a term: it may deny it, or call it outdated."""
 
 import re
+from collections.abc import Sequence
+from itertools import groupby
 
 from ctx_pipeline.judging.match.alignment import same_sort
 from ctx_pipeline.judging.match.terms import Term, Terms
@@ -10,21 +12,31 @@ _REACH = 12
 _DENIED = re.compile(
     r"\b(?:(?:not|never|neither|nor|no longer)(?! only| just| until)(?: \w+)?|no|without|"
     r"instead of|rather than|other than|not (?:know|sure|recall|remember|certain|say|think|"
-    r"believe|confirm|mention|specify|state|contain|find)(?: \w+)*)(?: (?:a|an|the|in|on|at|by|to|from|be|been|your|my|dr))* $"
+    r"believe|confirm|mention|specify|state|contain|find)(?: \w+)*)"
+    r"(?: (?:a|an|the|in|on|at|by|to|from|be|been|your|my|dr))* $"
 )
-_DENIED_AFTER = re.compile(r"(?:is|was|are|were) (?:wrong|incorrect|not (?:it|right|correct))\b")
+_DENIED_AFTER = re.compile(
+    r"(?:is|was|are|were) (?:wrong|incorrect|not (?:it|right|correct|the|your))\b"
+)
 _OUTDATED = re.compile(r"\b(?:originally|previously|initially|formerly|used to be|was)\b")
 _REPLACED = re.compile(r"\b(?:now|(?:chang|mov|updat|switch|reschedul|correct)ed (?:it )?to)\b")
 _CHANGED_FROM = re.compile(
     r"\b(?:chang|mov|updat|switch|reschedul|rais|increas|reduc|lower|push|went)\w*"
-    r"(?: \w+){0,3} from(?: \w+)? $"
+    r"(?: [\w.]+){0,4} from(?: \w+)? $"
 )
 
 
-def denied(terms: Terms, place: int) -> bool:
-    """Whether the term stands under a negation."""
+def spans(places: Sequence[int]) -> list[range]:
+    """Sorted places, as runs of neighbours."""
+    runs = groupby(enumerate(places), key=lambda pair: pair[1] - pair[0])
+    return [range(run[0][1], run[-1][1] + 1) for run in (list(pairs) for _, pairs in runs)]
+
+
+def denied(terms: Terms, place: int, length: int = 1) -> bool:
+    """Whether the `length` terms from `place` stand under a negation."""
     before = spelled(terms, _clause_start(terms, place), place)
-    return bool(_DENIED.search(before) or _DENIED_AFTER.match(spelled(terms, place + 1, place + 5)))
+    after = spelled(terms, place + length, place + length + 4)
+    return bool(_DENIED.search(before) or _DENIED_AFTER.match(after))
 
 
 def outdated(terms: Terms, place: int) -> bool:
@@ -32,7 +44,7 @@ def outdated(terms: Terms, place: int) -> bool:
     before = spelled(terms, _clause_start(terms, place), place)
     after = spelled(terms, place + 1, place + _REACH)
     if _CHANGED_FROM.search(before):
-        return " to " in f" {after}"
+        return " to " in f" {before}{after}"
     replaced = _OUTDATED.search(before) and not _REPLACED.search(before) and _REPLACED.search(after)
     return bool(replaced) and any(
         _is_like(terms[place], term) and term.key != terms[place].key

@@ -120,7 +120,9 @@ def _read_at(text: str, start: int) -> tuple[list[Term], int]:
     if (hit := _ROMAN.match(text, start)) and hit[0]:
         return [_number(hit[0], Quantity(_roman(hit[0]), ordinal=True))], hit.end()
     if hit := _WORD.match(text, start):
-        return [_word(hit[0])], hit.end()
+        # After a word, a capital A is a label or an initial, not the article.
+        is_label = hit[0] == "A" and text[max(0, start - 2) : start].strip().isalnum()
+        return [Term(Kind.WORD, "A", "a") if is_label else _word(hit[0])], hit.end()
     mark = text[start]
     return [Term(Kind.MARK, mark, mark)] if mark in _MARKS else [], start + 1
 

@@ -4,15 +4,15 @@ import re
 
 NEGATIONS = frozenset("not no never neither nor without none".split())
 FUNCTION_WORDS = NEGATIONS | frozenset(
-    "definitely certainly apparently sure okay ok "
     "a about according actually again all along also although am among an and another any "
-    "approx approximately are around as at be because been being between both but by can circa "
-    "could did do does during each either etc every for from had has have having he her here hers "
-    "herself him himself his how however i if in including instead into is it its itself just "
-    "like may maybe me might mine must my myself nearly of on one onto only or our ours own per "
-    "perhaps please possibly probably rather really roughly shall she should since so some such "
-    "than that the their theirs them themselves then there these they this those though through "
-    "to too until upon us very via was we were what when where whereas whether which while who "
+    "apparently approx approximately are around as at be because been being between both "
+    "but by can certainly circa could definitely did do does during each either etc every "
+    "for from had has have having he her here hers herself him himself his how however i if "
+    "in including instead into is it its itself just like may maybe me might mine must my "
+    "myself nearly of ok okay on one only onto or our ours own per perhaps please possibly "
+    "probably rather really roughly shall she should since so some such sure than that the "
+    "their theirs them themselves then there these they this those though through to too "
+    "until upon us very via was we were what when where whereas whether which while who "
     "whom whose why will with within would yes you your yours".split()
 )
 ROUGHLY = frozenset("about approx approximately around circa nearly roughly".split())
@@ -50,18 +50,19 @@ CONTRASTS = [
 ]
 
 _OTHER_FORMS = (
-    "saint st|mount mt|doctor dr physician|professor prof|avenue ave|road rd|boulevard blvd|apartment apt|"
-    "television tv|child children kid kids|man men|woman women|person people|foot feet|"
-    "tooth teeth|mouse mice|wife wives|life lives|leaf leaves|mother mom mum|father dad|"
+    "saint st|mount mt|doctor dr physician|professor prof|avenue ave|road rd|boulevard blvd|"
+    "apartment apt|television tv|child children kid kids|man men|woman women|person people|"
+    "foot feet|tooth teeth|mouse mice|wife wives|life lives|leaf leaves|mother mom mum|father dad|"
     "grandmother grandma|grandfather grandpa|buy bought|sell sold|go went gone|take took taken|"
     "give gave given|make made|write wrote written|sing sang sung|win won|lose lost|run ran|"
     "teach taught|build built|pay paid|send sent|meet met|eat ate eaten|drive drove driven|"
     "fly flew flown|break broke broken|choose chose chosen|keep kept|hold held|tell told|say said|"
-    "get got|die died death dead|grow grew grown|steal stole stolen|gray grey|"
-    "monday mon|tuesday tue tues|wednesday wed|thursday thu thur thurs|friday fri|"
-    "north northern|south southern|east eastern|west western|bicycle bike|photo photograph|"
-    "movie film films|phone telephone|allergy allergic|bc bce|ad ce|under beneath below underneath|"
-    "over above|yearly annual annually|junior jr|senior sr|start begin began begun|big large|lawyer attorney|car automobile"
+    "get got|die died death dead|grow grew grown|steal stole stolen|gray grey|monday mon|"
+    "tuesday tue tues|wednesday wed|thursday thu thur thurs|friday fri|north northern|"
+    "south southern|east eastern|west western|bicycle bike|photo photograph|movie film films|"
+    "phone telephone|allergy allergic|bc bce|ad ce|under beneath below underneath|over above|"
+    "yearly annual annually|junior jr|senior sr|start begin began begun|big large|lawyer attorney|"
+    "car automobile"
 )
 _USUAL = {form: group.split()[0] for group in _OTHER_FORMS.split("|") for form in group.split()}
 _BRITISH = re.compile(r"(?<=\w{3})(?:our(?=s?$|ed$|ite)|is(?=e[ds]?$|ing$|ation)|(?<=t)re(?=s?$))")

@@ -177,6 +177,7 @@ def test_dates_and_times_match_across_formats(case, verdict):
     - OPS-48271
     - DEV-4827
     - OPS
+    - 4827 1193 5520
     = K7QX2M
     + k7qx2m
     + K7Q-X2M
@@ -216,6 +217,9 @@ def test_dates_and_times_match_across_formats(case, verdict):
     + 4155550142
     - 415-555-0143
     - (416) 555-0142
+    = *
+    + *
+    - x
     = C++
     - C#
     = B
@@ -243,6 +247,8 @@ def test_a_code_must_be_exact(case, verdict):
     - Ilse Vanhagen
     - G. Varnhagen
     - The doctor.
+    - Ilse Varnhagen, Tom Reed, Sue Park
+    - Ilse Varnhagen is not the surgeon.
     - Ilse Brandt and Greta Varnhagen
     = Ilse Varnhagen | Varnhagen | Ilse
     + Surgeon Varnhagen
@@ -270,6 +276,9 @@ def test_a_code_must_be_exact(case, verdict):
     + In Boston.
     ~ Massachusetts
     - Salem
+    = York
+    + York, England, UK
+    - New York
     = the United Kingdom
     + the U.K.
     - the United States
@@ -331,6 +340,10 @@ def test_a_name_may_be_shortened_but_not_changed(case, verdict):
     - $450-$600
     - The fee is $450. The fee is $500.
     - It was $450, but now it is $500.
+    - It was changed to $500 from $450.
+    ? What diet does she keep?
+    = vegetarian
+    - non-vegetarian
     ? What restriction applies after closing?
     = No layoffs
     + There will be no layoffs.
