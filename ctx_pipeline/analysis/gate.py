@@ -7,6 +7,7 @@ from typing import Literal, NamedTuple
 import polars as pl
 
 from ctx_pipeline.analysis.changes import refuse_different_judges, what_differs
+from ctx_pipeline.analysis.clustered import estimate
 from ctx_pipeline.analysis.outcomes import (
     CONVERSATION,
     IS_SCORED,
@@ -102,7 +103,7 @@ def _recall(shared: pl.DataFrame, metric: str, settings: GateSettings) -> Iterat
         rows = rows.filter(pl.col("dataset") == POOLED)
     reference = shared.with_columns(pl.col("old").alias(metric))
     paired = differences(rows, reference, metric, ("strategy", "dataset"), on=_PAIR)
-    corrected = holm([pair.p_deciding for pair in paired.values()])
+    corrected = holm([_p_value(pair) for pair in paired.values()])
     changed = set(shared.filter(pl.col(metric) != pl.col("old"))["strategy"].unique())
     measure = "recall" if metric == "frr" else "evidence retained"
     for ((strategy, dataset), pair), p in zip(paired.items(), corrected, strict=True):
@@ -128,11 +129,24 @@ def _recall(shared: pl.DataFrame, metric: str, settings: GateSettings) -> Iterat
             yield Finding("underpowered", text + advice)
 
 
+def _p_value(pair: Difference) -> float | None:
+    """A collapse that is alike in every conversation has no variance, and the exact test is weak
+    on few. It must still fail wherever it would with one probe spared, so that is tested too."""
+    p = pair.p_deciding
+    if p is None or pair.estimate.se or pair.estimate.mean >= 0:
+        return p
+    spared = list(pair.sums)
+    spared[pair.counts.index(min(pair.counts))] += 1
+    return min(p, estimate(spared, pair.counts).p_value or p)
+
+
 def _figures(pair: Difference, p: float | None, alpha: float) -> str:
     change = f"{100 * pair.estimate.mean:+.1f} points"
     low, high = pair.interval(alpha)
     if low is None or high is None:
         return f"{change} in a single conversation, which allows no test"
+    if not pair.estimate.se:
+        return f"{change} in each of {len(pair.sums):,} conversations (corrected p = {p:.2g})"
     return (
         f"{change} ({100 * low:+.1f} to {100 * high:+.1f}; corrected p = {p:.2g}; "
         f"{pair.estimate.conversations:,} conversations)"

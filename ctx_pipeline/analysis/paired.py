@@ -13,10 +13,11 @@ from ctx_pipeline.analysis.sign_flip import sign_flip_p
 
 @dataclass(frozen=True, slots=True)
 class Difference:
-    """The mean paired difference, with each conversation's summed difference."""
+    """The mean paired difference, with each conversation's summed difference and its probes."""
 
     estimate: Estimate
     sums: Sequence[int]
+    counts: Sequence[int]
 
     @property
     def p_permutation(self) -> float | None:
@@ -53,7 +54,7 @@ def differences(
     )
     paired = pairs.with_columns(difference=pl.col(metric) - pl.col("reference"))
     return {
-        key: Difference(estimate(sums, counts), sums)
+        key: Difference(estimate(sums, counts), sums, counts)
         for key, sums, counts in by_conversation(paired, keys, "difference")
     }
 

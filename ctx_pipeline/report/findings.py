@@ -68,13 +68,7 @@ def headline(results: Results) -> str:
 def qualifications(results: Results) -> Iterator[str]:
     """What the recommendation leaves open, rests on, and left out."""
     advice = results.recommendation
-    for name, needed in list(advice.undecided.items())[:_UNDECIDED_NAMED]:
-        row = results.pooled[name]
-        figures = f"{percent(row[advice.metric])}{_cost(row, advice.cost_column)}"
-        claim = "is cheaper and may be good enough" if advice.strategy else "may be good enough"
-        yield f"{name} ({figures}) {claim}: {_more(needed, row['conversations'])}."
-    if others := list(advice.undecided)[_UNDECIDED_NAMED:]:
-        yield f"Also undecided: {listed(others)}."
+    yield from _undecided(results)
     if len(advice.eligible) > 1 and advice.cost_column == "projected_tokens":
         yield "Prices are unknown or zero, so cost here is projected tokens, not dollars."
     if len(advice.eligible) > 1 and advice.cost_column == "avg_context_tokens":
@@ -83,7 +77,27 @@ def qualifications(results: Results) -> Iterator[str]:
     for name, why in advice.barred.items():
         by_reason[why].append(name)
     for why, names in by_reason.items():
-        yield f"{listed(names)} cannot be recommended{'' if len(names) == 1 else '. For each'}: {why}."
+        each = ". For each" * (len(names) > 1)
+        yield f"{listed(names)} cannot be recommended{each}: {why}."
+
+
+def _undecided(results: Results) -> Iterator[str]:
+    """Those that look good enough come first, then those that only lack proof of being worse."""
+    advice = results.recommendation
+    if advice.best is None:
+        return
+    bar = results.pooled[advice.best][advice.metric] - results.analysis.margin
+    behind = {name: results.pooled[name][advice.metric] <= bar for name in advice.undecided}
+    names = sorted(advice.undecided, key=behind.__getitem__)
+    for name in names[:_UNDECIDED_NAMED]:
+        row = results.pooled[name]
+        figures = f"{percent(row[advice.metric])}{_cost(row, advice.cost_column)}"
+        claim = "trails, but is not yet ruled out" if behind[name] else "may be good enough"
+        cheaper = "is cheaper and " * (advice.strategy is not None)
+        more = _more(advice.undecided[name], row["conversations"])
+        yield f"{name} ({figures}) {cheaper}{claim}: {more}."
+    if others := names[_UNDECIDED_NAMED:]:
+        yield f"Also undecided: {listed(others)}."
 
 
 def comparisons(results: Results) -> Iterator[str]:

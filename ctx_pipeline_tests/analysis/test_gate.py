@@ -38,6 +38,12 @@ def test_a_significant_drop_fails_and_lists_the_flipped_probes():
     assert "Question" not in result.summary
 
 
+def test_a_total_collapse_fails_wherever_a_nearly_total_one_does():
+    for new in ("00000 00000 00000 00001", "00000 00000 00000 00000"):
+        assert gate(run("11111 " * 4), run(new)).outcome == "failed"
+    assert gate(run("11111 " * 4), run("11110 " * 4)).outcome == "underpowered"
+
+
 def test_a_drop_within_the_margin_and_a_gain_pass():
     assert gate(run(GOOD), run(WORSE), recall_margin=0.3).outcome == "passed"
     assert gate(run(WORSE), run(GOOD)).outcome == "passed"

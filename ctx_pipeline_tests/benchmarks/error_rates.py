@@ -35,7 +35,7 @@ def error_rates(conversations, kind, trials):
         starts = np.cumsum(sizes) - sizes
         right = {name: np.add.reduceat(hit.astype(int), starts) for name, hit in drawn.items()}
         same, lower = (
-            Difference(estimate(sums, sizes), sums.tolist())
+            Difference(estimate(sums, sizes), sums.tolist(), sizes.tolist())
             for sums in (right["same"] - right["baseline"], right["lower"] - right["baseline"])
         )
         low, high = lower.interval(0.05)

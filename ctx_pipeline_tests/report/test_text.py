@@ -45,6 +45,11 @@ def test_thin_data_says_so_and_how_much_more_would_do():
     assert "same" not in text
 
 
+def test_a_strategy_that_trails_is_not_said_to_be_good_enough():
+    text = said({"full": "111 111 111", "rag": "111 100 110"})
+    assert "rag (66.7%, $0.00300 a conversation) trails, but is not yet ruled out" in text
+
+
 def test_missing_unscored_and_overflowing_strategies_are_shown():
     text = said({"full": "11oo 11oo", "rag": "1e10 1110"}, manifest={"missing": {"notes": "crash"}})
     assert "notes is missing: crash." in text
