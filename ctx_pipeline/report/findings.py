@@ -1,5 +1,6 @@
 """The recommendation and the comparisons, in sentences."""
 
+import math
 from collections import defaultdict
 from collections.abc import Iterator
 from typing import Any
@@ -82,13 +83,13 @@ def qualifications(results: Results) -> Iterator[str]:
 
 
 def _undecided(results: Results) -> Iterator[str]:
-    """Those that look good enough come first, then those that only lack proof of being worse."""
+    """Those that look good enough come first, the soonest decided at their head."""
     advice = results.recommendation
     if advice.best is None:
         return
     bar = results.pooled[advice.best][advice.metric] - results.analysis.margin
     behind = {name: results.pooled[name][advice.metric] <= bar for name in advice.undecided}
-    names = sorted(advice.undecided, key=behind.__getitem__)
+    names = sorted(behind, key=lambda name: (behind[name], advice.undecided[name] or math.inf))
     for name in names[:_UNDECIDED_NAMED]:
         row = results.pooled[name]
         figures = f"{percent(row[advice.metric])}{_cost(row, advice.cost_column)}"
@@ -161,7 +162,8 @@ def _figures(row: dict[str, Any]) -> str:
 def _more(needed: int | None, have: int) -> str:
     if needed is None:
         return "this run cannot tell how many conversations would settle it"
-    return f"about {counted(max(1, needed - have), 'more conversation')} would settle it"
+    more = int(float(f"{max(1, needed - have):.2g}"))
+    return f"about {counted(more, 'more conversation')} would settle it"
 
 
 def _cost(row: dict[str, Any], column: str | None) -> str:
