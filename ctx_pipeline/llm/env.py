@@ -1,6 +1,5 @@
 """Reads `.env`, and keeps keys out of every message."""
 
-import codecs
 import io
 import os
 import re
@@ -8,6 +7,7 @@ from pathlib import Path
 
 from ctx_pipeline.errors import BadInputError
 
+_WINDOWS_SET = re.compile(r"^set +(?=\w+=)", re.IGNORECASE | re.MULTILINE)
 _SECRET_NAME = re.compile(r"(KEY|TOKEN|SECRET|PASSWORD)$", re.IGNORECASE)
 _KEY_SHAPED = re.compile(r"\bsk-[\w*-]{8,}|(?<=Bearer )[\w.~+/=-]{8,}")
 _URL_CREDENTIALS = re.compile(r"(?<=://)[^/\s]+(?=@)")
@@ -23,15 +23,18 @@ def load_env(folder: Path) -> None:
     if not path.is_file():
         return
     from dotenv import dotenv_values
+    from dotenv.parser import parse_stream
 
-    try:
-        content = path.read_bytes()
-        wide = content.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
-        text = content.decode("utf-16" if wide else "utf-8-sig", errors="replace")
-    except OSError as error:
-        raise BadInputError(f"{path}: cannot be read ({error.strerror})") from None
-    if "\0" in text:
-        raise BadInputError(f"{path}: is not text; save it as UTF-8")
+    from ctx_pipeline.files.text import read_text
+
+    text = _WINDOWS_SET.sub("", read_text(path))
+    for binding in parse_stream(io.StringIO(text)):
+        if binding.error:
+            # The line is not quoted, since it may hold a key.
+            statement = binding.original.string
+            blank = statement[: len(statement) - len(statement.lstrip())]
+            line = binding.original.line + blank.count("\n")
+            raise BadInputError(f"{path}, line {line}: write it as NAME=value")
     for name, value in dotenv_values(stream=io.StringIO(text)).items():
         if value and not os.environ.get(name):
             os.environ[name] = value

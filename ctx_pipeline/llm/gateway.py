@@ -11,6 +11,7 @@ from ctx_pipeline.llm.calls.model import Route, RoutedModel
 from ctx_pipeline.llm.calls.shared import Shared, Stats, call_owner
 from ctx_pipeline.llm.protocol import Embedder, Model, Reply, Request, Reranker
 from ctx_pipeline.llm.settings import CallPolicy, ModelSettings
+from ctx_pipeline.llm.store.ledger import allowance_usd
 
 __all__ = ["Gateway", "Stats", "call_owner"]
 
@@ -84,6 +85,14 @@ class Gateway:
     async def peek(self, name: str, request: Request) -> Reply | None:
         """The stored reply to a request. It makes no call and counts nothing."""
         return await self._route(name).peek(request)
+
+    async def allowance(self) -> float | None:
+        """The dollars that the run's cap and the daily cap still allow, or None with no cap."""
+        if not self._shared.capped:
+            return None
+        # Registering settles what killed processes had reserved.
+        await self._shared.register()
+        return await self._shared.db.commit(allowance_usd, self._shared.policy)
 
     def _route(self, name: str, overlay: ModelSettings | None = None) -> Route:
         if (name, overlay) not in self._routes:

@@ -95,30 +95,31 @@ def _from_tiktoken(encoding: str) -> Tokenizer | None:
     import tiktoken
     import tiktoken.load
 
+    downloaded: dict[Path, bytes] = {}
+
+    def vocabulary(url: str) -> bytes:
+        copy = ctx_home() / "tokenizers" / url.rpartition("/")[2]
+        if copy.is_file():
+            return copy.read_bytes()
+        if os.environ.get("CTX_TIKTOKEN_DOWNLOAD") == "0":
+            raise OSError("downloads are switched off")
+        downloaded[copy] = _within(_VOCABULARY_S, lambda: _download(url))
+        return downloaded[copy]
+
     # tiktoken's own download has no timeout, and it offers no hook but this function.
     loader: Any = tiktoken.load
-    original, loader.read_file = loader.read_file, _vocabulary
+    original, loader.read_file = loader.read_file, vocabulary
     try:
-        return TiktokenTokenizer(tiktoken.get_encoding(encoding))
+        tokenizer = TiktokenTokenizer(tiktoken.get_encoding(encoding))
     except (OSError, ValueError):
         return None
     finally:
         loader.read_file = original
-
-
-def _vocabulary(url: str) -> bytes:
-    """Keeps a copy, since tiktoken's cache is a temporary folder."""
-    copy = ctx_home() / "tokenizers" / url.rpartition("/")[2]
-    if copy.is_file():
-        return copy.read_bytes()
-    if os.environ.get("CTX_TIKTOKEN_DOWNLOAD") == "0":
-        raise OSError("downloads are switched off")
-    content = _within(_VOCABULARY_S, lambda: _download(url))
-    # A captive portal answers any request with its own page.
-    if not content.lstrip().startswith(b"<"):
-        with contextlib.suppress(OSError):
+    # tiktoken has checked the hash by now, and its own cache is a temporary folder.
+    with contextlib.suppress(OSError):
+        for copy, content in downloaded.items():
             write_atomically(copy, content)
-    return content
+    return tokenizer
 
 
 def _download(url: str) -> bytes:

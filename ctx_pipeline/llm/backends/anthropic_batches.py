@@ -4,7 +4,7 @@ from collections.abc import AsyncIterator, Collection, Mapping
 from typing import Any
 
 from ctx_pipeline.llm.backends.hosted import HostedProvider, encode
-from ctx_pipeline.llm.backends.protocol import TransientError
+from ctx_pipeline.llm.backends.protocol import Found, TransientError
 from ctx_pipeline.llm.protocol import Reply, Request
 
 
@@ -27,7 +27,7 @@ class AnthropicBatches:
             raise TransientError("the reply names no batch", status=502)
         return created["id"]
 
-    async def find(self, token: str, keys: Collection[str], since: float) -> str | None:
+    async def find(self, token: str, keys: Collection[str], since: float) -> Found:
         return await self._provider.manage(self._search(set(keys), since))
 
     async def ended(self, batch: str) -> bool:
@@ -53,7 +53,7 @@ class AnthropicBatches:
         rows = await self._batches.results(batch)
         return {row.custom_id: row.result.to_dict(warnings=False) async for row in rows}
 
-    async def _search(self, keys: set[str], since: float) -> str | None:
+    async def _search(self, keys: set[str], since: float) -> Found:
         undecided = False
         async for batch in self._batches.list(limit=100):
             if batch.created_at.timestamp() < since:
@@ -64,6 +64,4 @@ class AnthropicBatches:
                 undecided = True
             elif (await self._results(batch.id)).keys() == keys:
                 return batch.id
-        if undecided:
-            raise TransientError("a batch of the same size is still running", status=200)
-        return None
+        return None if undecided else False

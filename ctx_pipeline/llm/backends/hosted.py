@@ -9,7 +9,7 @@ from urllib.parse import urlsplit
 
 from ctx_pipeline.errors import BadInputError
 from ctx_pipeline.llm.backends.faults import Refusal
-from ctx_pipeline.llm.backends.protocol import Provider, TransientError, public_url
+from ctx_pipeline.llm.backends.protocol import BatchGoneError, Provider, TransientError, public_url
 from ctx_pipeline.llm.env import read_key, scrub
 from ctx_pipeline.llm.protocol import FatalCallError, Reply, Request
 from ctx_pipeline.llm.settings import ModelSettings
@@ -146,7 +146,7 @@ class HostedProvider(Provider):
             refusal = refused.refusal
         error = self.error(refusal)
         if refusal.status == 404:
-            raise LookupError(refusal.message)
+            raise BatchGoneError(refusal.message)
         if isinstance(error, TransientError | FatalCallError):
             raise error
         raise FatalCallError(f"{self.endpoint} refused the batch ({refusal.message}).")

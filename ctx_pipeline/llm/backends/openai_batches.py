@@ -6,7 +6,7 @@ from collections.abc import AsyncIterator, Collection, Mapping
 from typing import Any
 
 from ctx_pipeline.llm.backends.hosted import HostedProvider, encode
-from ctx_pipeline.llm.backends.protocol import TransientError
+from ctx_pipeline.llm.backends.protocol import BatchGoneError, Found, TransientError
 from ctx_pipeline.llm.protocol import FatalCallError, Reply, Request
 
 _ROUTE = "/v1/chat/completions"
@@ -39,14 +39,14 @@ class OpenAIBatches:
         )
         return (await manage(created)).id
 
-    async def find(self, token: str, keys: Collection[str], since: float) -> str | None:
-        async def search() -> str | None:
+    async def find(self, token: str, keys: Collection[str], since: float) -> Found:
+        async def search() -> Found:
             async for batch in self._provider.client.batches.list(limit=100):
                 if (batch.metadata or {}).get(_TOKEN) == token:
                     return batch.id
                 if batch.created_at < since:
                     break
-            return None
+            return False
 
         return await self._provider.manage(search())
 
@@ -72,7 +72,7 @@ class OpenAIBatches:
     async def discard(self, batch: str) -> None:
         state = await self._retrieve(batch)
         for file in filter(None, (state.input_file_id, state.output_file_id, state.error_file_id)):
-            with contextlib.suppress(LookupError):
+            with contextlib.suppress(BatchGoneError):
                 await self._provider.manage(self._provider.client.files.delete(file))
 
     async def _retrieve(self, batch: str) -> Any:

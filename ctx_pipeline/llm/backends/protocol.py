@@ -1,7 +1,7 @@
 """What a provider implements. The cache, retries, limits and caps are the gateway's work."""
 
 from collections.abc import AsyncIterator, Callable, Collection, Mapping
-from typing import ClassVar, Protocol
+from typing import ClassVar, Literal, Protocol
 
 from ctx_pipeline.llm.protocol import Reply, Request
 from ctx_pipeline.llm.settings import ModelSettings
@@ -24,8 +24,16 @@ class TransientError(Exception):
         return f"HTTP {self.status}" if self.status else str(self)
 
 
+class BatchGoneError(Exception):
+    """The provider has no such batch, or no batch API."""
+
+
+Found = str | Literal[False] | None
+"""A batch's id, or False if there is certainly no such batch, or None if it is too soon to say."""
+
+
 class BatchApi(Protocol):
-    """A provider's half-price queue. Each method may raise TransientError."""
+    """A provider's half-price queue. Each method may raise TransientError or BatchGoneError."""
 
     max_requests: int
     max_bytes: int
@@ -36,8 +44,8 @@ class BatchApi(Protocol):
     async def submit(self, token: str, lines: list[bytes]) -> str:
         """Creates a batch, and returns the provider's id for it."""
 
-    async def find(self, token: str, keys: Collection[str], since: float) -> str | None:
-        """The id of a batch whose submission was never confirmed, or None if there is none."""
+    async def find(self, token: str, keys: Collection[str], since: float) -> Found:
+        """Looks for a batch whose submission was never confirmed."""
 
     async def ended(self, batch: str) -> bool: ...
 

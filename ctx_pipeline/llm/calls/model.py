@@ -3,6 +3,7 @@
 from dataclasses import dataclass, replace
 
 from ctx_pipeline.errors import BadInputError
+from ctx_pipeline.llm.calls.batched import BatchedCalls
 from ctx_pipeline.llm.calls.direct import DirectCalls
 from ctx_pipeline.llm.calls.flights import Flight
 from ctx_pipeline.llm.calls.meter import Meter
@@ -24,6 +25,8 @@ class Route:
         self._identity = reply_identity(name, settings)
         self._meter = Meter(name, settings)
         self._direct = DirectCalls(shared, name, self.provider, self._meter)
+        api = self.provider.batches()
+        self._batched = api and BatchedCalls(shared, name, self.provider, api, self._meter)
         self._opened = False
 
     def check_price(self) -> None:
@@ -60,6 +63,8 @@ class Route:
 
     async def close(self) -> None:
         await self._direct.close()
+        if self._batched:
+            await self._batched.close()
         if self._opened:
             await self.provider.close()
 
@@ -71,6 +76,10 @@ class Route:
             self.provider.open()
             self._opened = True
         await self._shared.register()
+        if batched and self._batched:
+            return await self._batched.call(key, request)
+        if batched and not self.provider.local:
+            self._shared.say_once(f"{self.name} has no batch API, so its calls go one by one.")
         return await self._direct.call(key, request, flight)
 
 

@@ -1,5 +1,7 @@
 """Money spent, by run and by day, and the caps on it."""
 
+from collections.abc import Iterator
+
 from ctx_pipeline.llm.protocol import CostCapError
 from ctx_pipeline.llm.settings import CallPolicy
 from ctx_pipeline.llm.store.database import Database
@@ -25,16 +27,32 @@ def room_usd(db: Database, policy: CallPolicy, needed_usd: float) -> float:
 
     Raises CostCapError where waiting for them would not help.
     """
-    room, day = float("inf"), int(db.now // _DAY_S)
-    if not needed_usd:
-        return room
-    if policy.max_cost_usd is not None:
-        spent, held = _totals(db, "run_id = ?", "run_id = ?", "run_id = ?", *[policy.run_id] * 3)
-        room = _room("cost cap", policy.max_cost_usd, spent, held, needed_usd)
-    if policy.daily_cost_usd is not None:
-        spent, held = _totals(db, "day = ?", "TRUE", "created_at >= ?", day, day * _DAY_S)
-        room = min(room, _room("daily cap", policy.daily_cost_usd, spent, held, needed_usd))
+    room = float("inf")
+    for name, cap, spent, held in _caps(db, policy) if needed_usd else ():
+        if spent + needed_usd > cap + _ROUNDING_USD:
+            raise CostCapError(
+                f"Stopped before the {name} of ${cap:g}: ${max(spent, 0):.4f} is spent, "
+                f"and the next call could cost ${needed_usd:.4f}."
+            )
+        room = min(room, cap + _ROUNDING_USD - spent - held)
     return room
+
+
+def allowance_usd(db: Database, policy: CallPolicy) -> float | None:
+    """What the tighter cap leaves, with calls in flight at their worst case. None with no cap."""
+    left = (max(0.0, cap - spent - held) for _, cap, spent, held in _caps(db, policy))
+    return min(left, default=None)
+
+
+def _caps(db: Database, policy: CallPolicy) -> Iterator[tuple[str, float, float, float]]:
+    """Each cap's name and size, what is spent under it, and what is reserved."""
+    if policy.max_cost_usd is not None:
+        totals = _totals(db, "run_id = ?", "run_id = ?", "run_id = ?", *[policy.run_id] * 3)
+        yield "cost cap", policy.max_cost_usd, *totals
+    if policy.daily_cost_usd is not None:
+        day = int(db.now // _DAY_S)
+        totals = _totals(db, "day = ?", "TRUE", "created_at >= ?", day, day * _DAY_S)
+        yield "daily cap", policy.daily_cost_usd, *totals
 
 
 def _totals(
@@ -50,12 +68,3 @@ def _totals(
         *values,
     )
     return charged - returnable, reserved + returnable
-
-
-def _room(name: str, cap: float, spent: float, held: float, needed: float) -> float:
-    if spent + needed > cap + _ROUNDING_USD:
-        raise CostCapError(
-            f"Stopped before the {name} of ${cap:g}: ${max(spent, 0):.4f} is spent, "
-            f"and the next call could cost ${needed:.4f}."
-        )
-    return cap + _ROUNDING_USD - spent - held
