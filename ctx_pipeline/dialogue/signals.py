@@ -12,37 +12,53 @@ from ctx_pipeline.scripts.words import words
 
 
 class Signal(NamedTuple):
-    """A number for each turn, with the least lasting change in it that counts as decay."""
+    """A number for each turn, and what counts as decay in it."""
 
     title: str
     description: str
     higher_is_worse: bool
+    bad: float
+    """The level that a change must reach, unless it is twice `least_shift`."""
     least_shift: float
+    least_before: int = 1
+    """Values that must precede a change. Cosines need a few, since any talk leaves its opening."""
 
 
 SIGNALS = {
     "ngram_repetition": Signal(
-        "Repetition of wording", "Share of the turn's runs of four words said before.", True, 0.3
-    ),
-    "semantic_repetition": Signal(
-        "Repetition of meaning", "Highest cosine with an earlier turn.", True, 0.25
-    ),
-    "coherence": Signal("Coherence", "Cosine with the message before.", False, 0.3),
-    "drift": Signal("Drift", "One minus the cosine with the opening prompt.", True, 0.25),
-    "abandonment": Signal(
-        "Topic abandonment",
-        "One minus the cosine with the topic as the opening and the first turns set it.",
+        "Repetition of wording",
+        "Share of the turn's runs of four words said before.",
         True,
+        0.4,
         0.25,
     ),
-    "fact_recall": Signal("Fact recall", "Share of planted facts answered rightly.", False, 0.3),
+    "semantic_repetition": Signal(
+        "Repetition of meaning", "Highest cosine with an earlier turn.", True, 0.88, 0.17, 3
+    ),
+    "coherence": Signal("Coherence", "Cosine with the message before.", False, 0.15, 0.2, 3),
+    "drift": Signal("Drift", "One minus the cosine with the opening prompt.", True, 0.96, 0.22, 3),
+    "abandonment": Signal(
+        "Topic abandonment",
+        "One minus the cosine with the mean of the opening and the first four turns.",
+        True,
+        0.82,
+        0.2,
+        3,
+    ),
+    "fact_recall": Signal(
+        "Fact recall", "Share of planted facts answered rightly.", False, 0.7, 0.3
+    ),
     "contradiction": Signal(
-        "Contradiction", "Share answered wrongly although the context held them.", True, 0.3
+        "Contradiction", "Share answered wrongly although the context held them.", True, 0.3, 0.3
     ),
     "invention": Signal(
-        "Invention", "Share answered wrongly, not declined, once out of the context.", True, 0.3
+        "Invention",
+        "Share answered wrongly, not declined, once out of the context.",
+        True,
+        0.3,
+        0.3,
     ),
-    "judged_quality": Signal("Judged quality", "A model's rating, from 0 to 1.", False, 0.3),
+    "judged_quality": Signal("Judged quality", "A model's rating, from 0 to 1.", False, 0.5, 0.25),
 }
 
 _RUN_WORDS = 4

@@ -90,7 +90,7 @@ def test_an_exported_dialogue_is_a_script_with_its_facts_probed(server):
     shown = present(loaded.script)
     assert [turn.role for turn in shown.turns] == ["user", "assistant", "user", "assistant", "user"]
     assert (shown.probes[0].probe.gold, shown.probes[0].evidence[0].turn) == (("Dunlin",), 0)
-    assert sorted(os.listdir("logs")) == ["talk.full.0.json", "talk.full.0.txt"]
+    assert sorted(path.name for path in Path("logs").iterdir()) == ["talk.full.0.json", "talk.full.0.txt"]
 
 
 def test_without_history_no_file_holds_a_word_of_the_dialogue(server, capsys):

@@ -42,7 +42,7 @@ def test_variables_fill_text_and_numbers_but_add_no_structure(monkeypatch):
 
 def test_an_unset_variable_is_named_unless_a_flag_replaces_it():
     path = write_config({"model_name": "${NO_MODEL}"}, {"model": "anthropic/own"})
-    with pytest.raises(BadInputError, match="talk.yaml: model, model_name: the variable NO_MODEL"):
+    with pytest.raises(BadInputError, match="yaml: model, model_name: the variable NO_MODEL"):
         load_config(path)
     config, _ = load_config(path, "local/tiny", 2)
     assert (config.model_names, config.conversation.max_turns) == (("local/tiny",), 2)

@@ -190,7 +190,7 @@ async def test_weights_that_leave_layers_out_are_refused(tiny_model):
     config.write_text(
         config.read_text().replace('"num_hidden_layers": 2', '"num_hidden_layers": 3')
     )
-    with pytest.raises(FatalCallError, match="lack model.layers.2"):
+    with pytest.raises(FatalCallError, match=r"lack model\.layers\.2"):
         await LocalChat(str(config.parent), ModelSettings()).complete(Request.of("Hello"))
 
 
