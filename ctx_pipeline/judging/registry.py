@@ -23,7 +23,7 @@ BUILT_IN = {
 
 def default_judge(model_name: str) -> str:
     """A hosted model judges its own answers. A small local one is a worse judge than rules are."""
-    return "match" if model_name.startswith("local/") else model_name
+    return "entailment" if model_name.startswith("local/") else model_name
 
 
 def judge_model(name: str) -> str | None:

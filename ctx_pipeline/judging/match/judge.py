@@ -56,7 +56,8 @@ def _findings(case: Case) -> dict[str, Finding]:
     keys = {gold: {term.key for term in read_terms(gold) if term.is_content} for gold in case.gold}
     all_keys = set().union(*keys.values())
     # A gold answer that only repeats the question tests nothing, unless the question is a choice.
-    telling = [g for g in case.gold if not keys[g] or not keys[g] <= question.keys]
+    said = {term.key for term in answer if term.is_content}
+    telling = [g for g in case.gold if not set() < keys[g] <= question.keys or keys[g] == said]
     golds = case.gold if "or" in question.keys else telling or case.gold
     findings = {
         gold: max(

@@ -49,7 +49,11 @@ def find_names(gold: Terms) -> list[Name]:
     for run in filter(None, runs):
         # Any word has a capital at the start of a sentence.
         opens_phrase = run == [0] and any(term.is_content for term in gold[1:3])
-        if not opens_phrase or gold[0].text.isupper() or gold[1].text == ",":
+        is_placed = [term.capital or term.text for term in gold[1:3]] in (
+            ["of", True],
+            ["in", True],
+        )
+        if not opens_phrase or is_placed or gold[0].text.isupper() or gold[1].text == ",":
             untitled = dropwhile(lambda index: gold[index].letters in TITLES, run)
             indices = [i for i in untitled if gold[i].letters not in NAME_SUFFIXES] or run
             names.append(Name(indices, [gold[index] for index in indices]))
