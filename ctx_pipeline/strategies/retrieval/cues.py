@@ -2,13 +2,14 @@
 
 import re
 from bisect import bisect_left
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Sequence
 from datetime import date
 
 import numpy as np
 
 from ctx_pipeline.scripts.turn import Turn
+from ctx_pipeline.scripts.words import content_words
 from ctx_pipeline.strategies.retrieval.growing import GrowingArray
 from ctx_pipeline.strategies.retrieval.packing import Scores
 from ctx_pipeline.strategies.retrieval.periods import day_of, named_periods, relative_periods
@@ -59,11 +60,15 @@ class Cues:
         In a group, the turns that mention a speaker count with that speaker's own.
         """
         present = [name for name, turns in self._spoken.items() if turns[0] < count]
+        first_names = Counter(name.split()[0] for name in present)
         theirs, rest = np.zeros(count), question
         for speaker in sorted(present, key=len, reverse=True):
             first_name = speaker.split()[0]
             if first_name not in question:
                 continue
+            # "Speaker" does not tell Speaker 1 from Speaker 2, and "The" names nobody.
+            if first_names[first_name] > 1 or not content_words(first_name):
+                first_name = speaker
             named = rf"(?<!\w)(?:{re.escape(speaker)}|{re.escape(first_name)})(?:['’]s)?(?!\w)"
             if re.search(named, question):
                 rest = re.sub(named, "", rest)
