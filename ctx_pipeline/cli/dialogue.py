@@ -90,7 +90,7 @@ async def _talk(
     count = len(config.topics) * limits.repetitions * max(1, len(strategies))
     caps = [max_cost, None if limits.max_cost_usd is None else limits.max_cost_usd * count]
     cap = min((cap for cap in caps if cap is not None), default=None)
-    policy = CallPolicy(run_id=uuid.uuid4().hex, max_cost_usd=cap)
+    policy = CallPolicy(run_id=uuid.uuid4().hex, max_cost_usd=cap, daily_cost_usd=None)
     on_event = None if logging.log_level in ("error", "critical") else _tell
     async with Gateway(policy, on_event=on_event) as gateway:
         dialogues = await run_dialogues(

@@ -22,7 +22,7 @@ class ModelChoice(ModelSettings):
     """A model with its settings. An agent's own entry is laid over the file's."""
 
     model_name: Text = DEFAULT_MODEL
-    max_tokens: int = Field(256, gt=0)
+    max_tokens: int = Field(default=256, gt=0)
     """The longest turn."""
 
     @property
@@ -37,7 +37,7 @@ class StrategyChoice(Record):
     use: Text
     """A registered name, or `path/to/file.py:Class`."""
     options: dict[str, Any] = Field(default_factory=dict)
-    budget: int | None = Field(None, gt=0)
+    budget: int | None = Field(default=None, gt=0)
     """By default, `context_window_size`."""
     label: Text | None = None
     """Its name in the results, by default `NAME@BUDGET`."""
@@ -88,18 +88,18 @@ class Conversation(Record):
     """The topics, the strategy and the limits."""
 
     topics: tuple[Topic, ...] = Field(min_length=1)
-    repetitions: int = Field(1, gt=0, le=MOST_REPETITIONS)
+    repetitions: int = Field(default=1, gt=0, le=MOST_REPETITIONS)
     context_window_strategy: StrategyChoice = StrategyChoice(use="full")
-    context_window_size: int = Field(DEFAULT_BUDGET, gt=0)
-    max_turns: int = Field(20, gt=0, le=MOST_TURNS)
-    max_seconds: float | None = Field(None, gt=0)
+    context_window_size: int = Field(default=DEFAULT_BUDGET, gt=0)
+    max_turns: int = Field(default=20, gt=0, le=MOST_TURNS)
+    max_seconds: float | None = Field(default=None, gt=0)
     """Counted in the turns' latencies, so that a resumed dialogue ends at the same turn."""
-    max_cost_usd: float | None = Field(None, ge=0)
+    max_cost_usd: float | None = Field(default=None, ge=0)
     """For each dialogue, cached calls included."""
     stop_phrases: tuple[Text, ...] = ()
-    turn_timeout: float | None = Field(None, gt=0)
+    turn_timeout: float | None = Field(default=None, gt=0)
     """Seconds for one attempt at a call."""
-    probe_every: int = Field(5, gt=0)
+    probe_every: int = Field(default=5, gt=0)
     """Turns between two askings of the planted facts."""
 
     @field_validator("topics")
@@ -138,7 +138,7 @@ class DialogueConfig(Record):
 
     version: int = FORMAT_VERSION
     agents: Agents
-    model: ModelChoice = ModelChoice()
+    model: ModelChoice = Field(default_factory=lambda: ModelChoice.model_validate({}))
     conversation: Conversation
     quality: Quality = Quality()
     logging: Logging = Logging()
@@ -172,7 +172,9 @@ class DialogueConfig(Record):
         if own.get("model_name", self.model.model_name) != self.model.model_name:
             # Another model must not inherit this one's endpoint, key, price or window.
             shared = {name: value for name, value in shared.items() if name in _SAMPLING}
-        return ModelChoice(**({"timeout_s": timeout} if timeout else {}) | shared | own)
+        return ModelChoice.model_validate(
+            ({"timeout_s": timeout} if timeout else {}) | shared | own
+        )
 
     def strategy_of(self, agent: AgentConfig) -> StrategyChoice:
         return agent.strategy or self.conversation.context_window_strategy

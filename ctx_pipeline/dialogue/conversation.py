@@ -161,12 +161,12 @@ class _Talk:
 
     def _account(self, row: Row, memory: Step) -> None:
         self._total.merge(memory)
-        costs = (row.get("cost_usd", 0.0), memory.cost_usd)
+        own, remembering = row.get("cost_usd", 0.0), memory.cost_usd
         row.update(
             memory_calls=memory.calls,
             memory_tokens=memory.tokens,
             memory_latency_s=memory.waited_s,
-            cost_usd=None if None in costs else sum(costs),
+            cost_usd=None if own is None or remembering is None else own + remembering,
             cumulative_tokens=self._total.tokens,
             cumulative_cost_usd=self._total.cost_usd,
         )

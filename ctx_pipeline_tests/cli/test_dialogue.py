@@ -90,7 +90,10 @@ def test_an_exported_dialogue_is_a_script_with_its_facts_probed(server):
     shown = present(loaded.script)
     assert [turn.role for turn in shown.turns] == ["user", "assistant", "user", "assistant", "user"]
     assert (shown.probes[0].probe.gold, shown.probes[0].evidence[0].turn) == (("Dunlin",), 0)
-    assert sorted(path.name for path in Path("logs").iterdir()) == ["talk.full.0.json", "talk.full.0.txt"]
+    assert sorted(path.name for path in Path("logs").iterdir()) == [
+        "talk.full.0.json",
+        "talk.full.0.txt",
+    ]
 
 
 def test_without_history_no_file_holds_a_word_of_the_dialogue(server, capsys):
@@ -112,3 +115,11 @@ def test_without_history_no_file_holds_a_word_of_the_dialogue(server, capsys):
 def test_a_bad_flag_exits_with_two_before_any_call(server, flags):
     assert main(["dialogue", str(write_config()), *flags]) == 2
     assert not server.calls
+
+
+def test_a_dialogue_that_never_spoke_is_still_reported(server, capsys):
+    server.reply = lambda call: Fault(400, "maximum context length", code="context_length_exceeded")
+    assert main(["dialogue", str(write_config()), "--strategy=full", "--strategy=truncate"]) == 0
+    assert "talk under full: 0 turns, ended by overflow" in capsys.readouterr().out
+    assert main(["analyze", "logs", "--format", "detailed"]) == 0
+    assert "overflow" in Path("logs/report.html").read_text()

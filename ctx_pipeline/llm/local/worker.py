@@ -68,11 +68,12 @@ class Worker:
         runner = loaded.runner
         with self._lock:
             inbox, self._inbox = self._inbox, []
-            idle = not (inbox or runner.waiting or runner.running)
-            if idle or not threading.main_thread().is_alive():
+            if not (inbox or runner.waiting or runner.running):
                 self._cores.release()
                 self._awake = False
                 return False
+        if not threading.main_thread().is_alive():
+            raise FatalCallError(f'model "{self._name}" stopped, since the program is ending')
         for request, settings, reply in inbox:
             window = min(settings.context_window or loaded.limits.window, loaded.limits.window)
             try:
