@@ -82,6 +82,11 @@ class Asks(Sound):
         return await self.ask(turn.text, 20)
 
 
+class AsksSeldom(Asks):
+    async def gist(self, turn):
+        return await self.ask(turn.text, 20) if turn.index == 200 else turn.text
+
+
 class HidesItsCalls(Asks):
     uses_model = False
 
@@ -135,7 +140,7 @@ CAUGHT_BY_ONE_CHECK = {
 }
 
 
-@pytest.mark.parametrize("strategy", [Sound, Asks])
+@pytest.mark.parametrize("strategy", [Sound, Asks, AsksSeldom])
 async def test_a_sound_strategy_has_no_faults(strategy):
     assert await strategy_faults(strategy) == {}
 

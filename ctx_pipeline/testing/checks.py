@@ -1,6 +1,7 @@
 """The rules that every strategy keeps, one function each."""
 
 import asyncio
+import itertools
 from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import replace
 
@@ -21,6 +22,8 @@ from ctx_pipeline.testing.trial import (
     recall,
     recall_each,
 )
+
+_MORE_ROUNDS = 30
 
 
 async def empty_history(trial: Trial) -> None:
@@ -100,7 +103,13 @@ async def isolation(trial: Trial) -> None:
 
 async def flags(trial: Trial) -> None:
     declared, before = trial.strategy, trial.model.calls
+    indices = itertools.count(len(conversation()))
     async with trial.memory(conversation()) as memory:
+        # One that calls the model seldom gets a far longer conversation in which to do it.
+        for turn in conversation() * _MORE_ROUNDS:
+            if declared.recall_uses_model or not declared.uses_model or trial.model.calls > before:
+                break
+            await invoke(memory.observe, replace(turn, index=next(indices)))
         observed = trial.model.calls
         await recall_each(memory)
     for flag, calls in (

@@ -72,8 +72,9 @@ async def test_a_malformed_native_call_is_counted_and_the_model_may_try_again(ca
     assert (memory.malformed_replies, loaded(context)) == (1, [3])
 
 
-async def test_a_model_that_cannot_call_tools_gets_no_turns_and_few_tries():
-    memory, context = await run(["The gate is probably A1."] * 9)
+@pytest.mark.parametrize("reply", ["The gate is probably A1.", "Read the conversation again."])
+async def test_a_model_that_cannot_call_tools_gets_no_turns_and_few_tries(reply):
+    memory, context = await run([reply] * 9)
     assert (len(memory.model.requests), memory.malformed_replies, loaded(context)) == (2, 2, [])
 
 

@@ -25,6 +25,11 @@ class Call:
     tool: Lookup | None
     argument: str = ""
 
+    @classmethod
+    def of(cls, tool: Lookup, argument: str) -> "Call":
+        usable = any(map(str.isdecimal, argument)) if tool.loads else bool(argument)
+        return cls(tool if usable else None, argument)
+
 
 class Exchange:
     """`calls` asks the model what to do next, and `answer` tells it what came of each call."""
@@ -64,7 +69,7 @@ class Exchange:
         for use in reply.tool_uses:
             try:
                 tool = self._tools[use.name]
-                calls.append(Call(tool, str(json.loads(use.arguments)[tool.parameter]).strip()))
+                calls.append(Call.of(tool, str(json.loads(use.arguments)[tool.parameter]).strip()))
             except (KeyError, ValueError, TypeError, RecursionError):
                 calls.append(Call(None))
         return calls
@@ -75,5 +80,5 @@ class Exchange:
             if _DONE.fullmatch(line):
                 return []
             if (found := _CALL.fullmatch(line)) and found[1].lower() in self._tools:
-                return [Call(self._tools[found[1].lower()], found[2])]
+                return [Call.of(self._tools[found[1].lower()], found[2])]
         return [Call(None)]
