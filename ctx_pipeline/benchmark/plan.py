@@ -90,7 +90,7 @@ class Plan(Record):
             mode="json", include={"repetitions", "analysis", "report", "max_unscored_share"}
         )
         return fingerprint(
-            self.file, self.catalog, self.scripts_version, self.partitions, self.notes, shaping,
+            self.project, self.catalog, self.scripts_version, self.partitions, self.notes, shaping,
             self.calibration_key, self.benchmark.calibration,
         )  # fmt: skip
 

@@ -2,6 +2,8 @@
 
 import os
 import socket
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
 import dagster as dg
@@ -9,6 +11,7 @@ import psutil
 from dagster._core.instance.ref import InstanceRef
 from filelock import FileLock
 
+from ctx_pipeline.defs.event_log import kept_connections
 from ctx_pipeline.files.atomic import write_atomically
 from ctx_pipeline.home import ctx_home, shipped
 
@@ -38,17 +41,19 @@ def dagster_home() -> Path:
     return home
 
 
-def open_instance() -> dg.DagsterInstance:
+@contextmanager
+def open_instance() -> Iterator[dg.DagsterInstance]:
     """The instance, for runs inside this process."""
     home = dagster_home()
     home.mkdir(parents=True, exist_ok=True)
-    # Two commands in a new folder would otherwise both create the tables.
-    with FileLock(home / ".opening.lock"):
-        reference = InstanceRef.from_dir(str(home), overrides={"compute_logs": _NO_CAPTURE})
-        instance = dg.DagsterInstance.from_ref(reference)
-        fail_abandoned_runs(instance)
-        instance.all_asset_keys()
-    return instance
+    reference = InstanceRef.from_dir(str(home), overrides={"compute_logs": _NO_CAPTURE})
+    with ExitStack() as stack:
+        # Two commands in a new folder would otherwise both create the tables.
+        with FileLock(home / ".opening.lock"):
+            instance = stack.enter_context(dg.DagsterInstance.from_ref(reference))
+            stack.enter_context(kept_connections(instance, home))
+            fail_abandoned_runs(instance)
+        yield instance
 
 
 def broker_url() -> str | None:

@@ -11,7 +11,6 @@ from ctx_pipeline.replay import prompts
 from ctx_pipeline.stages.session import calls_of
 from ctx_pipeline.stages.tabulating import Tabulation
 
-FORMAT_VERSION = 1
 _PACKAGES = (
     "ctx-pipeline anthropic chromadb dagster genai-prices great-expectations openai polars scipy "
     "sentence-transformers tiktoken tokenizers torch transformers"
@@ -33,7 +32,6 @@ def manifest_of(results: Tabulation, run_id: str) -> dict[str, Any]:
         datasets.setdefault(script.dataset, []).append(script.key)
     judge_prompts = judge_files(plan.judge, plan.base) if plan.judge else []
     manifest = {
-        "format_version": FORMAT_VERSION,
         "configuration": plan.benchmark.model_dump(mode="json"),
         "night": plan.night and plan.night.isoformat(),
         "retention_only": plan.benchmark.retention_only,

@@ -10,6 +10,7 @@ import polars as pl
 from ctx_pipeline.benchmark.plan import Plan
 from ctx_pipeline.files.atomic import write_atomically
 from ctx_pipeline.fingerprint import fingerprint
+from ctx_pipeline.report.charts.files import remove_stale_figures
 from ctx_pipeline.scripts.presentation import present
 from ctx_pipeline.scripts.quality.results import check_judgments
 from ctx_pipeline.stages.calibrating import stored_test
@@ -54,6 +55,7 @@ def copy_report(report: Report, store: Store, out: Path) -> None:
     """The manifest comes last, so a folder that has this run's manifest has all its files."""
     for name in sorted(report.files, key=lambda name: name == "manifest.json"):
         write_atomically(out / name, store.read(f"{report.folder}/{name}"))
+    remove_stale_figures(out, [out / name for name in report.files])
 
 
 def _folder(results: Tabulation) -> str:
