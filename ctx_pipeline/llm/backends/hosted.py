@@ -1,11 +1,13 @@
 """What the providers behind an SDK share: keys, the HTTP exchange, and adapting to a server."""
 
+import functools
 import json
 import os
+import ssl
 from collections.abc import Awaitable, Callable
 from types import ModuleType
 from typing import Any, ClassVar, TypeVar
-from urllib.parse import urlsplit
+from urllib.parse import unquote, urlsplit
 
 from ctx_pipeline.errors import BadInputError
 from ctx_pipeline.llm.backends.faults import Refusal
@@ -57,13 +59,15 @@ class HostedProvider(Provider):
 
     def connect(self, sdk: ModuleType, client: Callable[..., Any]) -> None:
         """Makes the SDK's client, without its hidden retries. The gateway keeps the deadline."""
-        self.sdk = sdk
+        self.sdk, url = sdk, urlsplit(self.url)
+        # aiohttp refuses credentials in a URL beside the SDK's own Authorization header.
+        login = (unquote(url.username), unquote(url.password or "")) if url.username else None
         self.client = client(
-            base_url=self.url,
+            base_url=url._replace(netloc=url.netloc.rpartition("@")[2]).geturl(),
             api_key=self._key(),
             max_retries=0,
             timeout=sdk.Timeout(None, connect=_CONNECT_TIMEOUT_S),
-            http_client=sdk.DefaultAioHttpClient(),
+            http_client=sdk.DefaultAioHttpClient(auth=login, verify=_tls()),
         )
 
     async def close(self) -> None:
@@ -185,6 +189,14 @@ def encode(body: object) -> bytes:
 def whole(text: object) -> str:
     """A server's text as a string that can be written anywhere."""
     return str(text or "").encode(errors="replace").decode()
+
+
+@functools.cache
+def _tls() -> ssl.SSLContext:
+    """Reading the certificates costs as much as thirty calls, so clients share the result."""
+    import httpx2
+
+    return httpx2.create_ssl_context()
 
 
 def _decode(content: bytes) -> Any:

@@ -243,6 +243,12 @@ async def test_a_model_can_have_its_own_key_variable(server, monkeypatch):
     assert KEY in str(server.calls[1].headers)
 
 
+async def test_a_login_in_the_url_is_sent_as_basic_authentication(server):
+    """The example of RFC 7617."""
+    await ask(base_url=server.url.replace("//", "//Aladdin:open%20sesame@") + "/v1")
+    assert server.calls[0].headers["authorization"] == "Basic QWxhZGRpbjpvcGVuIHNlc2FtZQ=="
+
+
 async def test_a_key_with_a_stray_character_is_named_but_not_shown(server, monkeypatch):
     monkeypatch.setenv("OPENAI_API_KEY", "\u201csecret-in-quotes\u201d")
     with pytest.raises(FatalCallError, match="OPENAI_API_KEY holds a character") as caught:

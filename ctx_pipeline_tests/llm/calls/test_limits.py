@@ -1,6 +1,5 @@
 import asyncio
 import itertools
-import threading
 import time
 
 import pytest
@@ -27,22 +26,15 @@ def probes(conversation, count):
     return [Request.of(shared + q, shared_prefix=len(shared)) for q in numbered(count)]
 
 
-class Capacity:
-    """Rejects calls beyond `most` at once."""
-
-    def __init__(self, most):
-        self.most, self.busy, self.seen, self._lock = most, 0, [], threading.Lock()
-
-    def __call__(self, call):
-        with self._lock:
-            if self.busy >= self.most:
-                return Fault(429)
-            self.busy += 1
-            self.seen.append(self.busy)
-        time.sleep(0.15)
-        with self._lock:
-            self.busy -= 1
-        return "ok"
+async def most_at_once(server, start, at_least):
+    server.respond, before = (gate := Gate()), len(server.calls)
+    calls = start()
+    await until(lambda: len(server.calls) - before >= at_least)
+    await asyncio.sleep(0.3)
+    held = len(server.calls) - before
+    gate.open()
+    await calls
+    return held
 
 
 async def test_each_model_has_its_own_concurrency(server):
@@ -79,15 +71,24 @@ async def test_a_rate_limit_is_shared_between_gateways(server, store, limit):
 
 
 async def test_concurrency_backs_off_under_429s_and_recovers(server, store):
-    server.respond, events = (capacity := Capacity(4)), []
-    async with gateway(concurrency=12, events=events) as calls:
+    """The server takes four calls at once, and the gateway starts with twelve."""
+    gate, taken, events = Gate(), itertools.count(), []
+    server.respond = lambda call: gate(call) if next(taken) < 4 else Fault(429)
+
+    def ask_twelve(word):
+        return asyncio.gather(*(model.complete(Request.of(p)) for p in numbered(12, word)))
+
+    async with gateway(concurrency=12, events=events, max_attempts=20) as calls:
         model = calls.model(OPENAI)
-        await asyncio.gather(*(model.complete(Request.of(p)) for p in numbered(30)))
-        assert calls.stats.retries < 60
-        assert any("is rate limited" in event for event in events)
-        capacity.most, capacity.seen = 99, []
-        await asyncio.gather(*(model.complete(Request.of(p)) for p in numbered(70, "later")))
-    assert max(capacity.seen[:10]) < 8 <= max(capacity.seen)
+        first = ask_twelve("first")
+        await until(lambda: any("gets 8 calls at once" in event for event in events))
+        server.respond = in_turn("ok")
+        gate.open()
+        await first
+        assert await most_at_once(server, lambda: ask_twelve("narrow"), 1) < 12
+        for word in numbered(8):
+            await ask_twelve(word)
+        assert await most_at_once(server, lambda: ask_twelve("wide"), 12) == 12
 
 
 async def test_scattered_429s_do_not_lower_the_concurrency(server):
