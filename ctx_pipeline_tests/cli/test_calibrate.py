@@ -7,7 +7,7 @@ import pytest
 from ctx_pipeline.cli.main import main
 from ctx_pipeline.files.spreadsheet import write_csv
 from ctx_pipeline_tests.support.judged import judged
-from ctx_pipeline_tests.support.loopback import Fault, Loopback
+from ctx_pipeline_tests.support.loopback import Fault
 
 ROWS = [("B7", True), ("gate b7", True), ("the seventh", True), ("B9", False)]
 
@@ -20,15 +20,6 @@ def labels():
     )
     Path("labels.jsonl").write_text("\n".join(lines))
     return "labels.jsonl"
-
-
-@pytest.fixture
-def serve(monkeypatch):
-    def point_at(server):
-        for name, value in server.env.items():
-            monkeypatch.setenv(name, value)
-
-    return point_at
 
 
 def test_json_holds_the_measures(labels, capsys):
@@ -45,32 +36,27 @@ def test_the_text_names_the_judge_and_the_counts(labels, capsys):
     assert "1 of 3 right answers" in out
 
 
-def test_a_hosted_judge_is_asked_for_a_structured_verdict_once(labels, serve, capsys):
+def test_a_hosted_judge_is_asked_for_a_structured_verdict_once(labels, server, capsys):
     arguments = ["calibrate", labels, "--judge", "openai/judge", "--limit", "3", "--json"]
-    with Loopback(lambda call: '{"reason": "Fine.", "verdict": "correct"}') as server:
-        serve(server)
-        assert main(arguments) == main(arguments) == 0
+    server.respond = lambda call: '{"reason": "Fine.", "verdict": "correct"}'
+    assert main(arguments) == main(arguments) == 0
     assert len(server.calls) == 3
     assert server.calls[0].body["response_format"]["type"] == "json_schema"
     assert json.loads(capsys.readouterr().out.splitlines()[1])["false_reject"] == 0
 
 
 @pytest.mark.parametrize("reply", ["Who can say?", Fault(401, "bad key")])
-def test_a_judge_that_gives_no_verdict_fails_the_command(labels, serve, reply):
-    with Loopback(lambda call: reply) as server:
-        serve(server)
-        assert main(["calibrate", labels, "--judge", "openai/judge"]) == 1
+def test_a_judge_that_gives_no_verdict_fails_the_command(labels, server, reply):
+    server.respond = lambda call: reply
+    assert main(["calibrate", labels, "--judge", "openai/judge"]) == 1
 
 
-def test_the_cost_cap_stops_the_calls(labels, serve, capsys):
+def test_the_cost_cap_stops_the_calls(labels, server, capsys):
     Path("benchmark.yaml").write_text(
         "judge: openai/judge\nmodels: {openai/judge: {price: {input: 1000, output: 1000}}}"
     )
-    with Loopback(lambda call: "Correct.") as server:
-        serve(server)
-        assert (
-            main(["calibrate", labels, "--benchmark", "benchmark.yaml", "--max-cost", "0.01"]) == 1
-        )
+    server.respond = lambda call: "Correct."
+    assert main(["calibrate", labels, "--benchmark", "benchmark.yaml", "--max-cost", "0.01"]) == 1
     assert server.calls == []
     assert "0.01" in capsys.readouterr().err
 

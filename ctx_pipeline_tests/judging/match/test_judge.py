@@ -392,6 +392,9 @@ def test_yes_and_no(case, verdict):
     + A diesel hatchback in blue.
     - A red diesel hatchback.
     - A blue diesel van.
+    ? Why was the launch delayed?
+    = the supplier went bankrupt
+    - The supplier went on a hiring spree.
     ? What colour is the door?
     = gray
     + It's grey.
