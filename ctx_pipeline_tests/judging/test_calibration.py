@@ -81,3 +81,14 @@ def test_intervals_cover_when_errors_cluster_by_question():
 async def test_containment_gives_its_known_figures(public_data, name, measure, reference, digits):
     result = await calibrate(ContainmentJudge(), labels(public_data, name, "all"))
     assert round(getattr(result, measure), digits) == reference
+
+
+@pytest.mark.parametrize(("name", "target"), [("nq301", 0.62), ("evouna_nq", 0.72)])
+async def test_match_reaches_its_target_on_held_out_labels(public_data, name, target):
+    assert (await calibrate(MatchJudge(), labels(public_data, name, "held-out"))).kappa >= target
+
+
+@pytest.mark.parametrize("name", ["wrong_specific", "wrong_vague"])
+async def test_match_accepts_few_held_out_wrong_answers(public_data, name):
+    result = await calibrate(MatchJudge(), labels(public_data, name, "held-out"))
+    assert result.false_accept < 0.05

@@ -1,0 +1,85 @@
+from pathlib import Path
+
+import pytest
+
+from ctx_pipeline.errors import BadInputError
+from ctx_pipeline.judging.protocol import Case
+from ctx_pipeline.judging.registry import (
+    default_judge,
+    judge_files,
+    judge_fingerprint,
+    judge_model,
+    make_judge,
+)
+from ctx_pipeline_tests.support.fakes import FakeModel
+
+CASE = Case("Which gate?", ("B7",), "B7")
+DOCS = Path(__file__).parents[2] / "docs" / "judges.md"
+
+
+def plugin(folder, body):
+    (folder / "own.py").write_text(
+        "from ctx_pipeline.judging.protocol import Judgment\n"
+        f"class Own:\n    async def judge(self, case):\n        {body}\n"
+    )
+    return "own.py:Own"
+
+
+@pytest.mark.parametrize(
+    ("name", "model"),
+    [
+        ("match", None),
+        ("entailment", None),
+        ("judges/own.py:Own", None),
+        ("openai/llama3:8b", "openai/llama3:8b"),
+        ("local/org/model", "local/org/model"),
+    ],
+)
+def test_only_a_model_name_calls_a_model(name, model):
+    assert judge_model(name) == model
+
+
+def test_a_hosted_model_judges_itself_and_a_local_one_does_not():
+    assert default_judge("anthropic/some-model") == "anthropic/some-model"
+    assert judge_model(default_judge("local/org/model")) is None
+
+
+async def test_a_model_name_makes_an_llm_judge(tmp_path):
+    models = {"openai/x": FakeModel(lambda _: "Incorrect.")}
+    assert (await make_judge("openai/x", models.get, tmp_path).judge(CASE)).verdict == "incorrect"
+
+
+def test_an_unknown_name_is_refused_with_the_nearest(tmp_path):
+    with pytest.raises(BadInputError, match='did you mean "match"'):
+        make_judge("mach", FakeModel, tmp_path)
+
+
+def test_the_fingerprint_covers_rules_and_prompts(tmp_path):
+    assert "quantities.py" in [path.name for path in judge_files("entailment", tmp_path)]
+    assert "rubric.txt" in [path.name for path in judge_files("openai/x", tmp_path)]
+    before = judge_fingerprint(plugin(tmp_path, "return 1"), tmp_path)
+    assert judge_fingerprint(plugin(tmp_path, "return 2"), tmp_path) != before
+
+
+async def test_the_documented_plugin_judges(tmp_path):
+    (tmp_path / "exact.py").write_text(DOCS.read_text().split("```python")[1].split("```")[0])
+    judge = make_judge("exact.py:Exact", FakeModel, tmp_path)
+    assert judge.name == "exact.py:Exact"
+    assert (await judge.judge(CASE)).verdict == "correct"
+    assert (await judge.judge(Case("Which gate?", ("B7",), "b7"))).verdict == "incorrect"
+
+
+@pytest.mark.parametrize(
+    ("body", "status"),
+    [("return 1 / 0", "judge_error"), ("return Judgment('fine', '')", "unreadable_verdict")],
+)
+async def test_a_faulty_plugin_marks_no_answer_wrong(tmp_path, body, status):
+    judgment = await make_judge(plugin(tmp_path, body), FakeModel, tmp_path).judge(CASE)
+    assert (judgment.verdict, judgment.status) == (None, status)
+
+
+async def test_a_plugin_of_the_wrong_shape_is_refused(tmp_path):
+    with pytest.raises(BadInputError, match="returned a bool"):
+        await make_judge(plugin(tmp_path, "return True"), FakeModel, tmp_path).judge(CASE)
+    with pytest.raises(BadInputError, match="async def judge"):
+        make_judge("own.py:Judgment", FakeModel, tmp_path)
