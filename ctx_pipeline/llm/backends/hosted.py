@@ -59,11 +59,12 @@ class HostedProvider(Provider):
 
     def connect(self, sdk: ModuleType, client: Callable[..., Any]) -> None:
         """Makes the SDK's client, without its hidden retries. The gateway keeps the deadline."""
-        self.sdk, url = sdk, urlsplit(self.url)
+        url = urlsplit(self.url)
+        self.sdk, self._base = sdk, url._replace(netloc=url.netloc.rpartition("@")[2])
         # aiohttp refuses credentials in a URL beside the SDK's own Authorization header.
         login = (unquote(url.username), unquote(url.password or "")) if url.username else None
         self.client = client(
-            base_url=url._replace(netloc=url.netloc.rpartition("@")[2]).geturl(),
+            base_url=self._base.geturl(),
             api_key=self._key(),
             max_retries=0,
             timeout=sdk.Timeout(None, connect=_CONNECT_TIMEOUT_S),
@@ -125,7 +126,9 @@ class HostedProvider(Provider):
         import httpx2
 
         content = body if isinstance(body, bytes) else encode(body)
-        sent = self.client.post(path, cast_to=httpx2.Response, content=content)
+        # Joining a relative path to its base would take the SDK a tenth of a call's CPU.
+        url = self._base._replace(path=self._base.path.rstrip("/") + path).geturl()
+        sent = self.client.post(url, cast_to=httpx2.Response, content=content)
         return _decode((await self.guarded(sent)).content)
 
     async def guarded(self, call: Awaitable[_T]) -> _T:

@@ -25,6 +25,7 @@ class Meter:
         self._name = name
         self._settings = settings
         self._surprise = 1.0
+        self._prefix_tokens: dict[int, int] = {}
 
     def cost(self, usage: Usage) -> float | None:
         return cost_usd(self._name, self._settings, usage)
@@ -71,7 +72,7 @@ class Meter:
         if reported * _BYTES_PER_TOKEN_WORTH_CHECKING >= _bytes(request):
             return
         # A server may leave the tools out of its count.
-        sent = self._count(request.system, *(message.content for message in request.messages))
+        sent = self._prompt_tokens(request)
         if sent >= _SMALLEST_CUT_TOKENS and reported * 2 < sent:
             raise ContextOverflowError(
                 f"{self._name} read {reported} tokens of about {sent}, so its server cut the "
@@ -92,19 +93,30 @@ class Meter:
         return request.max_tokens + self._settings.reasoning_tokens
 
     def _input_tokens(self, request: Request) -> int:
-        return self._count(*_texts(request)) + _FRAMING_TOKENS * (len(request.messages) + 1)
+        framing = _FRAMING_TOKENS * (len(request.messages) + 1)
+        return self._prompt_tokens(request) + self._count(*_tool_texts(request)) + framing
+
+    def _prompt_tokens(self, request: Request) -> int:
+        """A history that many probes share is counted once."""
+        *earlier, last = request.system, *(message.content for message in request.messages)
+        if not request.shared_prefix:
+            return self._count(*earlier, last)
+        shared = (*earlier, last[: request.shared_prefix])
+        if (prefix := hash(shared)) not in self._prefix_tokens:
+            self._prefix_tokens[prefix] = self._count(*shared)
+        return self._prefix_tokens[prefix] + self._count(last[request.shared_prefix :])
 
     def _count(self, *texts: str) -> int:
         count = tokenizer_for(self._name, self._settings).count
         return sum(count(text) for text in texts if text)
 
 
-def _texts(request: Request) -> list[str]:
-    texts = [request.system, *(message.content for message in request.messages)]
-    texts += [use.name + use.arguments for m in request.messages for use in m.tool_uses]
+def _tool_texts(request: Request) -> list[str]:
+    texts = [use.name + use.arguments for m in request.messages for use in m.tool_uses]
     texts += [json.dumps([t.name, t.description, t.parameters]) for t in request.tools]
     return [*texts, json.dumps(request.schema)] if request.schema else texts
 
 
 def _bytes(request: Request) -> int:
-    return sum(len(t) if t.isascii() else len(t.encode(errors="replace")) for t in _texts(request))
+    texts = (request.system, *(m.content for m in request.messages), *_tool_texts(request))
+    return sum(len(t) if t.isascii() else len(t.encode(errors="replace")) for t in texts)

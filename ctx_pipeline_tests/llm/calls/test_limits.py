@@ -6,6 +6,8 @@ import pytest
 
 from ctx_pipeline.llm.protocol import Request
 from ctx_pipeline.llm.store import holders
+from ctx_pipeline.llm.tokenizing import FileTokenizer
+from ctx_pipeline.llm.tokens import FALLBACK
 from ctx_pipeline_tests.support.calling import (
     OPENAI,
     Gate,
@@ -132,6 +134,13 @@ async def test_one_request_warms_each_prefix_while_others_use_the_free_slots(ser
     await until(lambda: len(server.calls) == 3 + 4)
     siblings.open()
     assert (await run)[1].calls_made == 13
+
+
+async def test_a_shared_history_is_tokenized_once(server, monkeypatch):
+    counted, count = [], FileTokenizer.count
+    monkeypatch.setattr(FileTokenizer, "count", lambda *a: counted.append(a[1]) or count(*a))
+    await ask_all(probes("A", 5), tokenizer=FALLBACK, tokens_per_minute=10**9)
+    assert sum(HISTORY in text for text in counted) == 1
 
 
 async def test_when_the_warming_request_fails_a_sibling_takes_over(server):
