@@ -9,7 +9,7 @@ datasets:
   - {path: "builtin:travel", limit: 1}
 
 # Runs on this machine and needs no key. Others: openai/NAME, azure/DEPLOYMENT, anthropic/NAME.
-model: local/HuggingFaceTB/SmolLM2-360M-Instruct
+model: local/HuggingFaceTB/SmolLM2-135M-Instruct
 
 budgets: [1200]
 repetitions: 1

@@ -47,7 +47,9 @@ class Launcher:
         with ThreadPoolExecutor(_RUNS_AT_ONCE) as threads:
             try:
                 runs = [threads.submit(self._run, job, key, name) for name, job in jobs.items()]
-                wait(runs)
+                # polars' signal handler would keep Ctrl-C from ending an untimed wait.
+                while wait(runs, timeout=0.2).not_done:
+                    pass
             except KeyboardInterrupt:
                 self._session.interrupt()
                 raise

@@ -1,5 +1,6 @@
 """The nightly schedule, the history that it adds to, and the regression gate."""
 
+from collections.abc import Iterator
 from datetime import date
 
 import dagster as dg
@@ -90,7 +91,7 @@ def nightly_schedule() -> dg.ScheduleDefinition:
     )
 
 
-def _start_night(context: dg.ScheduleEvaluationContext) -> list[dg.RunRequest] | dg.SkipReason:
+def _start_night(context: dg.ScheduleEvaluationContext) -> Iterator[dg.RunRequest | dg.SkipReason]:
     night, file = context.scheduled_execution_time.date(), project_file()
     settings = None
     try:
@@ -102,10 +103,12 @@ def _start_night(context: dg.ScheduleEvaluationContext) -> list[dg.RunRequest] |
     if reason:
         if problem := notify(History(file.name, Store()).skip(night, reason), settings):
             context.log.warning(problem)
-        return dg.SkipReason(reason)
+        yield dg.SkipReason(reason)
+        return
     names = [variant.name for variant in variants]
     context.instance.add_dynamic_partitions(PARTITIONS_NAME, names)
-    return [_request(night, run_key=name, partition_key=name) for name in names]
+    for name in names:
+        yield _request(night, run_key=f"{night} {name}", partition_key=name)
 
 
 @dg.sensor(

@@ -1,5 +1,6 @@
 """The assets that are partitioned by strategy: its answers, and the judgments of them."""
 
+import warnings
 from functools import partial
 from typing import Any
 
@@ -15,6 +16,8 @@ from ctx_pipeline.stages.answering import answer, refuse_unsound_scripts
 from ctx_pipeline.stages.judging import judge_answers
 from ctx_pipeline.stages.units import Units
 from ctx_pipeline.tables import ANSWERS, JUDGMENTS, Status, Verdict
+
+warnings.filterwarnings("ignore", "Specifying a partitions_def on an AssetCheckSpec")
 
 _CHECKS = {
     "answered_once": "Each probe has exactly one row for each repetition.",

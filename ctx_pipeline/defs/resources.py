@@ -12,6 +12,7 @@ from pydantic import Field
 from ctx_pipeline.benchmark.overrides import Overrides
 from ctx_pipeline.benchmark.plan import Plan
 from ctx_pipeline.defs.instance import claim_run
+from ctx_pipeline.defs.jobs import PARTITIONED
 from ctx_pipeline.errors import BadInputError, RunFailedError
 from ctx_pipeline.llm.env import load_env, scrub
 from ctx_pipeline.llm.gateway import Gateway
@@ -61,7 +62,7 @@ class Pinned:
 
     def finished(self, asset: str, version: str) -> dg.DataVersion:
         """Tells automation that the step's asset or partition is at this version."""
-        partition = self.context.partition_key if self.context.has_partition_key else None
+        partition = self.context.partition_key if asset in PARTITIONED else None
         Followed(self.plan.project, self.store).mark(self.plan, Work(asset, partition, version))
         return dg.DataVersion(version)
 

@@ -6,7 +6,7 @@ from pydantic import Field
 
 from ctx_pipeline.records import Record
 
-DEFAULT_MODEL = "local/HuggingFaceTB/SmolLM2-360M-Instruct"
+DEFAULT_MODEL = "local/HuggingFaceTB/SmolLM2-135M-Instruct"
 DEFAULT_EMBEDDER = "sentence-transformers/all-MiniLM-L6-v2"
 
 

@@ -1,6 +1,7 @@
 """One event loop and one gateway for all the partitions that a process runs for one benchmark."""
 
 import asyncio
+import sys
 import threading
 import time
 import uuid
@@ -109,16 +110,19 @@ class Session:
         if (events := _events.get()) is not None:
             events.append(event)
 
-    def _close(self) -> None:
+    def _close(self, cause: BaseException | None) -> None:
         async def close() -> None:
-            await self.gateway.__aexit__(None, None, None)
+            await self.gateway.__aexit__(type(cause) if cause else None, cause, None)
             leftovers = asyncio.all_tasks() - {asyncio.current_task()}
             for task in leftovers:
                 task.cancel()
             await asyncio.gather(*leftovers, return_exceptions=True)
 
         try:
-            asyncio.run_coroutine_threadsafe(close(), self._loop).result()
+            closing = asyncio.run_coroutine_threadsafe(close(), self._loop)
+            while not self._wait_for(closing):
+                pass
+            closing.result()
         finally:
             self._loop.call_soon_threadsafe(self._loop.stop)
             self._thread.join()
@@ -145,7 +149,7 @@ def session_for(plan: Plan, run_id: str) -> Iterator[Session]:
     finally:
         if not joined:
             del _open[run_id]
-            session._close()
+            session._close(sys.exception())
 
 
 def calls_of(run_id: str, store: Store) -> dict[str, Any]:

@@ -22,8 +22,8 @@ class Store:
     """Names are relative, with `/` between folders. A file is either whole or absent."""
 
     def __init__(self) -> None:
-        address = os.environ.get("CTX_ARTIFACTS")
-        self._remote = "://" in (address or "")
+        address = os.environ.get("CTX_ARTIFACTS", "")
+        self._remote = "://" in address
         root: Any = Path(address).absolute() if address else ctx_home() / "artifacts"
         if self._remote:
             from upath import UPath

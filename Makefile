@@ -1,0 +1,47 @@
+PYTHON ?= python3
+BIN := .venv/bin
+BENCHMARKS := throughput local_model retrieval_speed scaling dialogues
+
+.PHONY: run ui test lint bench cluster lock
+
+run: .venv/.run
+	$(BIN)/ctx-pipeline run --out results $(ARGS)
+
+ui: .venv/.run
+	$(BIN)/ctx-pipeline ui $(ARGS)
+
+test: lint
+	$(BIN)/pytest --numprocesses 2 --dist worksteal $(ARGS)
+
+lint: .venv/.dev
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/lint-imports
+	$(BIN)/mypy
+
+bench: .venv/.dev .venv-inspect/.installed
+	for name in $(BENCHMARKS); do $(BIN)/python -m ctx_pipeline_tests.benchmarks.$$name || exit; done
+
+cluster: .venv/.dev
+	$(BIN)/python -m cluster.start $(ARGS)
+
+# Pins what .venv holds. To upgrade, install the newer versions there first.
+lock: .venv/.dev
+	$(BIN)/pip freeze --exclude-editable | sed 's/+cpu$$//' > requirements.lock
+
+.venv/bin/pip:
+	$(PYTHON) -m venv .venv
+
+.venv/.run: pyproject.toml requirements.lock | .venv/bin/pip
+	$(BIN)/pip install --quiet --constraint requirements.lock --editable .
+	touch $@
+
+.venv/.dev: pyproject.toml requirements.lock | .venv/bin/pip
+	$(BIN)/pip install --quiet --constraint requirements.lock --editable '.[dev]'
+	touch $@ .venv/.run
+
+# The baseline of the throughput benchmark. It is no dependency, so it has its own environment.
+.venv-inspect/.installed:
+	$(PYTHON) -m venv .venv-inspect
+	.venv-inspect/bin/pip install --quiet inspect_ai==0.3.298 openai
+	touch $@

@@ -1,0 +1,1 @@
+"""Runs the distributed set-up on one machine."""

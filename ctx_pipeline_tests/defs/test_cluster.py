@@ -1,0 +1,115 @@
+"""Backfills on two Celery workers that share no folder, with PostgreSQL, Redis and S3."""
+
+import json
+import os
+import shutil
+import signal
+import tempfile
+import threading
+import urllib.request
+from contextlib import ExitStack
+from pathlib import Path
+
+import dagster as dg
+import polars as pl
+import pytest
+from polars.testing import assert_frame_equal
+
+from cluster import services
+from ctx_pipeline.stages.store import Store
+from ctx_pipeline_tests.support.loopback import Hang
+from ctx_pipeline_tests.support.project import MODEL, PRICE, reader, write_project
+from ctx_pipeline_tests.support.served import served
+
+pytestmark = [pytest.mark.services, pytest.mark.timeout(1200)]
+AT_ONCE = 2
+BACKFILL = """mutation($backfill: LaunchBackfillParams!) {
+  launchPartitionBackfill(backfillParams: $backfill) { __typename ... on Error { message } }
+}"""
+
+
+def launch_backfill(ui, assets, **config):
+    backfill = {
+        "assetSelection": [{"path": [asset]} for asset in assets],
+        "allPartitions": True,
+        "runConfigData": {"resources": {"benchmark": {"config": config}}},
+    }
+    body = json.dumps({"query": BACKFILL, "variables": {"backfill": backfill}}).encode()
+    request = urllib.request.Request(
+        f"{ui.url}/graphql", body, {"Content-Type": "application/json"}
+    )
+    with urllib.request.urlopen(request) as response:
+        launched = json.load(response)["data"]["launchPartitionBackfill"]
+    assert launched == {"__typename": "LaunchBackfillSuccess"}
+
+
+def test_two_workers_give_one_processs_tables_survive_a_kill_and_hold_the_cap(
+    ctx, server, monkeypatch, tmp_path
+):
+    try:
+        for name in ("postgres", "redis-server", "weed"):
+            services.program(name)
+    except services.ServiceError as error:
+        pytest.skip(str(error))
+    models = {MODEL: {"price": PRICE, "concurrency": AT_ONCE}}
+    write_project(scripts=4, models=models, answer_tokens=8)
+    ctx("run", "--out", "alone")
+    alone = len(server.calls)
+    server.calls.clear()
+    holding, killed = threading.Event(), threading.Event()
+
+    def respond(call):
+        if len(server.calls) > alone // 4 + 1 and not killed.is_set():
+            holding.set()
+            return Hang()
+        return reader(call)
+
+    server.respond = respond
+    with ExitStack() as stack:
+        folder = Path(stack.enter_context(tempfile.TemporaryDirectory()))
+        folder.chmod(0o755)
+        variables = stack.enter_context(services.shared_services(folder))
+        for name, value in (variables | {"CTX_SHARDS": "2", "CTX_REDELIVER_S": "5"}).items():
+            monkeypatch.setenv(name, value)
+
+        def start_worker(name):
+            project = tmp_path / name
+            project.mkdir()
+            for file in ("benchmark.yaml", "plans.json"):
+                shutil.copy(file, project)
+            return stack.enter_context(services.worker(name, project, project / "state", {}))
+
+        ui = stack.enter_context(served())
+        victim = start_worker("victim")
+        assets = ["scripts", "conversation_runs", "judgments", "efficiency_table"]
+        launch_backfill(ui, assets, run_id="whole")
+        ui.until(holding.is_set)
+        os.killpg(victim.pid, signal.SIGKILL)
+        killed.set()
+        for name in ("one", "two"):
+            start_worker(name)
+
+        ui.until(lambda: len(ui.recall()) == 2 and ui.is_idle())
+        address = ui.latest("efficiency_table")["dagster/uri"]
+        assert address.startswith("s3://")
+        table = Store().read_frame(address.partition("/v1/")[2])
+        columns = table.columns[:16]
+        expected = pl.read_csv("alone/efficiency.csv", schema_overrides=table[columns].schema)
+        assert_frame_equal(table[columns], expected[columns])
+        assert alone < len(server.calls) <= alone + AT_ONCE
+        assert server.peak_concurrency <= AT_ONCE
+
+        server.calls.clear()
+        server.latency_s = 0.5
+        launch_backfill(ui, ["conversation_runs"], repetitions=3, max_cost_usd=1.5)
+        ui.until(lambda: server.calls and ui.is_idle())
+        assert 0.5 < sum(call.input_tokens + 1 for call in server.calls) * 1e-4 <= 1.5
+        runs = ui.instance.get_runs()
+        assert dg.DagsterRunStatus.FAILURE in {run.status for run in runs}
+        shards = {
+            str(log.dagster_event.engine_event_data.metadata["Celery worker"].value)
+            for run in runs
+            for log in ui.instance.all_logs(run.run_id, dg.DagsterEventType.ENGINE_EVENT)
+            if "in celery worker" in log.message and "replay_shard" in (log.step_key or "")
+        }
+        assert {"celery@one", "celery@two"} <= shards

@@ -1,0 +1,117 @@
+"""Nights against a loopback model, through the schedule, its sensor and the gate."""
+
+import json
+import threading
+from datetime import UTC, datetime
+from http.server import BaseHTTPRequestHandler, HTTPServer
+from pathlib import Path
+
+import dagster as dg
+import pytest
+
+from ctx_pipeline.defs.definitions import build_definitions
+from ctx_pipeline.defs.instance import open_instance
+from ctx_pipeline.defs.nightly import night_is_over
+from ctx_pipeline.stages.nights import History
+from ctx_pipeline.stages.store import Store
+from ctx_pipeline_tests.support.project import MODEL, pooled, reader, write_project
+
+NIGHTLY = {"cron": "30 1 * * *", "timezone": "Asia/Tokyo", "strategies": ["full"]}
+
+
+@pytest.fixture
+def webhook(monkeypatch):
+    posted = []
+
+    class Receiver(BaseHTTPRequestHandler):
+        def do_POST(self):
+            posted.append(json.loads(self.rfile.read(int(self.headers["Content-Length"]))))
+            self.send_response(204)
+            self.end_headers()
+
+    with HTTPServer(("127.0.0.1", 0), Receiver) as receiver:
+        monkeypatch.setenv("HOOK", f"http://127.0.0.1:{receiver.server_port}/secret-path")
+        threading.Thread(target=receiver.serve_forever, daemon=True).start()
+        yield posted
+        receiver.shutdown()
+
+
+def outcomes():
+    return [night.outcome for night in History("benchmark.yaml", Store()).nights()]
+
+
+def tick(definitions, instance, day):
+    schedule = definitions.resolve_schedule_def("nightly")
+    context = dg.build_schedule_context(
+        instance,
+        datetime(2030, 1, day, 1, 30, tzinfo=UTC),
+        repository_def=definitions.get_repository_def(),
+    )
+    return schedule.evaluate_tick(context)
+
+
+def execute(definitions, instance, job, request):
+    return definitions.resolve_job_def(job).execute_in_process(
+        request.run_config, instance, request.partition_key, tags=request.tags
+    )
+
+
+def test_a_model_that_gets_worse_trips_the_gate(server, webhook):
+    write_project(scripts=8, nightly=NIGHTLY | {"webhook_env": "HOOK"}, daily_cost_usd=100)
+    definitions = build_definitions()
+    schedule = definitions.resolve_schedule_def("nightly")
+    assert (schedule.cron_schedule, schedule.execution_timezone) == ("30 1 * * *", "Asia/Tokyo")
+    assert schedule.default_status == dg.DefaultScheduleStatus.RUNNING
+
+    def night(day):
+        for request in tick(definitions, instance, day).run_requests:
+            execute(definitions, instance, "replay_strategy", request)
+        context = dg.build_sensor_context(instance=instance, definitions=definitions)
+        request = night_is_over.evaluate_tick(context).run_requests[-1]
+        checks = execute(definitions, instance, "compare_strategies", request)
+        return next(c for c in checks.get_asset_check_evaluations() if "gate" in c.check_name)
+
+    with open_instance() as instance:
+        assert night(1).passed
+        assert len(server.calls) == 32
+        server.respond = lambda call: reader(call) if "attic code in" in call.prompt else "No idea."
+        gate = night(2)
+    assert len(server.calls) == 64
+    assert (gate.passed, gate.severity) == (False, dg.AssetCheckSeverity.ERROR)
+    assert gate.metadata["dagster/row_count"].value == 24
+    history = History("benchmark.yaml", Store()).table()
+    assert history.select("frr", "gate").rows() == [(1, "reference"), (0.25, "failed")]
+    assert history["model_version"].str.contains("reader").all()
+    assert [post["outcome"] for post in webhook] == ["failed"]
+    assert not any(text in webhook[0]["text"] for text in ("locker", "10000", "No idea"))
+
+
+def test_a_paid_night_without_a_cap_is_skipped_and_says_why(server):
+    write_project(nightly=NIGHTLY)
+    with open_instance() as instance:
+        result = tick(build_definitions(), instance, 1)
+    assert not result.run_requests
+    assert "daily_cost_usd" in result.skip_message
+    assert (outcomes(), server.calls) == (["skipped"], [])
+
+
+def test_a_night_resumes_and_one_too_small_is_no_pass(ctx, server):
+    write_project(scripts=2, nightly=NIGHTLY)
+    for _ in range(2):
+        ctx("run", "--night", "2030-01-01")
+    assert len(server.calls) == 8
+    assert "underpowered" in ctx("run", "--night", "2030-01-02", expect=1).err
+    assert (outcomes(), len(server.calls)) == (["reference", "underpowered"], 16)
+
+
+def test_a_night_in_batch_mode_answers_and_judges_at_half_price(ctx, server):
+    write_project(scripts=2, judge=MODEL, strategies=["full"], nightly=NIGHTLY | {"batch": True})
+    ctx("run", "--out", "day")
+    ctx("run", "--night", "2030-01-01", "--out", "night")
+    assert pooled("night") == {"full": 1}
+    half = pooled("day", "cost_usd")["full"] / 2
+    assert pooled("night", "cost_usd")["full"] == pytest.approx(half)
+    spent = [
+        json.loads(Path(f"{o}/manifest.json").read_text())["spent_usd"] for o in ("day", "night")
+    ]
+    assert spent[1] == pytest.approx(spent[0] / 2)
