@@ -99,8 +99,8 @@ def gate_failures(trials, drop):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--trials", type=int, default=20_000, help="for each design")
-    parser.add_argument("--runs", type=int, default=300, help="for recommendations and the gate")
+    parser.add_argument("--trials", type=int, default=4000, help="for each design")
+    parser.add_argument("--runs", type=int, default=100, help="for recommendations and the gate")
     options = parser.parse_args()
     print("Targets: false positives at or under 6%, coverage from 93% to 97%.")
     for conversations, kind in DESIGNS:

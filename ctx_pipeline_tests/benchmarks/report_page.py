@@ -16,15 +16,20 @@ KEPT_TURNS = {"full": 999, "oracle": 1, "no_context": 0} | {f"s{n}": 10 + n for 
 
 
 def seconds_to_open(browser, page, ready):
+    """The medians of the time on the clock and of the renderer's CPU time."""
     times = []
     for _ in range(3):
         with new_tab(browser, offline=True) as tab:
+            session = tab.page.context.new_cdp_session(tab.page)
+            session.send("Performance.enable")
             start = time.perf_counter()
             tab.page.goto(page.as_uri())
             tab.page.wait_for_selector(ready)
-            times.append(time.perf_counter() - start)
+            elapsed = time.perf_counter() - start
+            metrics = session.send("Performance.getMetrics")["metrics"]
+            times.append((elapsed, next(m["value"] for m in metrics if m["name"] == "ProcessTime")))
             assert not tab.errors, tab.errors
-    return statistics.median(times)
+    return [statistics.median(column) for column in zip(*times, strict=True)]
 
 
 def main():
@@ -40,10 +45,10 @@ def main():
         page, blank = Path(scratch, "report.html"), Path(scratch, "blank.html")
         blank.write_text("<p>blank</p>")
         with launched() as browser:
-            baseline = seconds_to_open(browser, blank, "p")
-            opened = seconds_to_open(browser, page, ".probe")
+            baseline, _ = seconds_to_open(browser, blank, "p")
+            opened, cpu = seconds_to_open(browser, page, ".probe")
         print(
-            f"Opens in {opened:.2f} s, {page.stat().st_size / 1e6:.1f} MB "
+            f"Opens in {opened:.2f} s ({cpu:.2f} s of CPU), {page.stat().st_size / 1e6:.1f} MB "
             f"(a blank page: {baseline:.2f} s; target: 3 s)"
         )
 
