@@ -22,7 +22,7 @@ BUILT_IN = {
 
 
 def default_judge(model_name: str) -> str:
-    """A hosted model judges its own answers. A small local one is a worse judge than rules are."""
+    """A hosted model judges its own answers. For a local one, the best measured no-key judge."""
     return "entailment" if model_name.startswith("local/") else model_name
 
 
