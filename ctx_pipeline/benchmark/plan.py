@@ -110,7 +110,7 @@ class Plan(Record):
         return named[name]
 
     def first(self, scripts: int) -> "Plan":
-        """The same plan for only its first scripts."""
+        """The same plan for only its first scripts. The calls of a night keep their epoch."""
         if scripts >= len(self.scripts):
             return self
         return self.model_copy(update={"scripts": self.scripts[:scripts], "follows_file": False})

@@ -5,17 +5,15 @@ from typing import NamedTuple
 from ctx_pipeline.benchmark.plan import Plan
 from ctx_pipeline.defs.instance import open_instance
 from ctx_pipeline.defs.launcher import Failure, Launcher
-from ctx_pipeline.errors import BadInputError, RunFailedError
+from ctx_pipeline.errors import RunFailedError
+from ctx_pipeline.scripts.quality.suite import preload
 from ctx_pipeline.stages.answering import refuse_unsound_scripts
-from ctx_pipeline.stages.calibrating import stored_test
-from ctx_pipeline.stages.dialogues import has_dialogues
-from ctx_pipeline.stages.following import Followed, Work, work_of
 from ctx_pipeline.stages.nights import History
 from ctx_pipeline.stages.reporting import Report, stored_report
 from ctx_pipeline.stages.session import Session
+from ctx_pipeline.stages.staleness import stale_assets, stale_tables
 from ctx_pipeline.stages.store import Store
-from ctx_pipeline.stages.tabulating import TABLES, Tabulation
-from ctx_pipeline.stages.units import Units
+from ctx_pipeline.stages.tabulating import Tabulation
 from ctx_pipeline.stages.waves import Waves, scripts_complete
 
 
@@ -30,90 +28,65 @@ def run_benchmark(plan: Plan, store: Store, session: Session) -> Outcome:
     """Raises where there is nothing to report, and at once where no call can succeed."""
     with open_instance() as instance:
         launcher = Launcher(instance, session, store)
-
-        def materialize(plan: Plan, selections: dict[str | None, list[str]]) -> list[Failure]:
-            failures = launcher.materialize(plan, selections) if selections else []
-            for failure in failures:
-                if failure.kind in ("FatalCallError", "OSError"):
-                    raise RunFailedError(failure.message)
-                if failure.kind == "BadInputError":
-                    raise BadInputError(failure.message)
-            return failures
-
-        if _stale(plan, store) or not Tabulation(plan, store).is_current("efficiency_table"):
-            failures = materialize(plan, {None: ["scripts"]})
+        if stale_assets(plan, store) or stale_tables(Tabulation(plan, store)):
+            failures = launcher.materialize(plan, {None: ["scripts"]})
             refuse_unsound_scripts(plan, store)
             if failures:
-                raise RunFailedError(failures[0].message)
-
-        waves, done, failures = Waves(plan, store, session.gateway), 0, []
-        while done < len(plan.scripts) and not any(map(_hit_cap, failures)):
-            if (reach := session.run(waves.next(done))) == done:
-                break
-            stale = _stale(plan.first(reach), store)
-            for failure in failures:
-                stale.pop(failure.partition, None)
-            if reach < len(plan.scripts):
-                stale.pop(None, None)
-            failures += materialize(plan.first(reach), stale)
-            done = reach
-        problems = [": ".join(filter(None, (f.partition, f.message))) for f in failures]
-        if done < len(plan.scripts) or any(map(_hit_cap, failures)):
-            problems = [p for p, f in zip(problems, failures, strict=True) if not _hit_cap(f)]
-            done = done if not any(map(_hit_cap, failures)) else scripts_complete(plan, store)
-            problems.append(
-                f"stopped at the cost cap, with {done} of {len(plan.scripts)} conversations "
-                "complete for every strategy; run again, or raise the cap, to go on"
-            )
-            if not done:
-                raise RunFailedError("\n".join(problems))
-            plan = plan.first(done).model_copy(update={"night": None, "follows_file": False})
-
-        results = Tabulation(plan, store)
-        if len(results.missing) == len(plan.partitions):
+                raise RunFailedError(str(failures[0]))
+            # The checks' library would otherwise be imported mid-run, holding up every call.
+            preload()
+        played, problems = _play(plan, store, session, launcher)
+        results = Tabulation(played, store)
+        if not played.scripts or len(results.missing) == len(played.partitions):
             raise RunFailedError("\n".join(problems))
-        assets = [table for table in TABLES if not results.is_current(table)]
-        if not _is_marked(plan, store, Work("efficiency_table", None, plan.results_key)):
-            assets = list(TABLES)
-        assets += ["dialogue_metrics"] if any(p.dialogues_key for p in plan.partitions) else []
-        assets += ["nightly_history"] if plan.night else []
-        failures = materialize(plan, {None: [*assets, "report"]})
-        if any(failure.kind == "unscored_share" for failure in failures):
-            # The check blocks the report, but its tables are how a user finds out what went wrong.
-            failures = materialize(plan, {None: ["report"]})
-    problems += [failure.message for failure in failures if failure.kind != "regression_gate"]
+        problems += _compare(results, launcher)
     report = stored_report(results)
     if report is None:
         raise RunFailedError("\n".join(problems))
-    for night in History(plan.project, store).nights():
-        if night.night == plan.night and not night.passed:
-            problems.append(f"the gate's outcome is {night.outcome}. {night.summary}")
     return Outcome(report, [*problems, *report.errors])
 
 
-def _hit_cap(failure: Failure) -> bool:
-    return failure.kind == "CostCapError"
+def _play(plan: Plan, store: Store, session: Session, launcher: Launcher) -> tuple[Plan, list[str]]:
+    """Returns the part of the plan that the cap allowed, and what went wrong."""
+    waves, done = Waves(plan, store, session.gateway), 0
+    failures: list[Failure] = []
+    refused = False
+    while done < len(plan.scripts) and not refused:
+        if (reach := session.run(waves.next(done))) == done:
+            break
+        stale = stale_assets(plan.first(reach), store)
+        for failure in failures:
+            stale.pop(failure.partition, None)
+        if reach < len(plan.scripts):
+            # The judge is tested on the whole plan's probes, so not before the last wave.
+            stale.pop(None, None)
+        ended = launcher.materialize(plan.first(reach), stale)
+        failures += [failure for failure in ended if failure.kind != "CostCapError"]
+        refused = any(failure.kind == "CostCapError" for failure in ended)
+        done = scripts_complete(plan, store) if refused else reach
+    problems = [str(failure) for failure in failures]
+    if refused or done < len(plan.scripts):
+        problems.append(
+            f"stopped at the cost cap, with {done} of {len(plan.scripts)} conversations complete "
+            "for every strategy; run again, or raise the cap, to go on"
+        )
+        # A part of a night must not enter the history, where it could become the reference.
+        plan = plan.model_copy(update={"night": None})
+    return plan.first(done), problems
 
 
-def _stale(plan: Plan, store: Store) -> dict[str | None, list[str]]:
-    """The assets of each partition that lack results, or that the UI shows at another version."""
-    stale: dict[str | None, list[str]] = {}
-    for work in work_of(plan):
-        if not (_is_stored(plan, store, work) and _is_marked(plan, store, work)):
-            stale.setdefault(work.partition, []).append(work.asset)
-    return stale
-
-
-def _is_marked(plan: Plan, store: Store, work: Work) -> bool:
-    return not plan.follows_file or Followed(plan.project, store).has(work)
-
-
-def _is_stored(plan: Plan, store: Store, work: Work) -> bool:
-    if work.partition is None:
-        test = stored_test(plan, store)
-        return test is not None and test.final
-    partition = plan.partition(work.partition)
-    if work.asset == "dialogue_runs":
-        return has_dialogues(partition, store)
-    units = Units(store, "judgments" if work.asset == "judgments" else "answers", partition)
-    return all(map(units.is_final, plan.units()))
+def _compare(results: Tabulation, launcher: Launcher) -> list[str]:
+    """Makes the tables and the report, and returns what went wrong."""
+    plan = results.plan
+    assets = stale_tables(results)
+    assets += ["dialogue_metrics"] if any(p.dialogues_key for p in plan.partitions) else []
+    assets += ["nightly_history"] if plan.night else []
+    failures = launcher.materialize(plan, {None: [*assets, "report"]})
+    if any(failure.kind == "unscored_share" for failure in failures):
+        # The check blocks the report, but its tables are how a user finds out what went wrong.
+        failures = launcher.materialize(plan, {None: ["report"]})
+    problems = [str(failure) for failure in failures if failure.kind != "regression_gate"]
+    for night in History(plan.project, results.store).nights():
+        if night.night == plan.night and not night.passed:
+            problems.append(f"the gate's outcome is {night.outcome}. {night.summary}")
+    return problems

@@ -13,6 +13,7 @@ from ctx_pipeline.defs.instance import claim_of
 from ctx_pipeline.defs.jobs import COMPARE, READ, REPLAY
 from ctx_pipeline.defs.partitions import PARTITIONS_NAME
 from ctx_pipeline.defs.resources import run_config
+from ctx_pipeline.errors import BadInputError, RunFailedError
 from ctx_pipeline.stages.planning import save_plan
 from ctx_pipeline.stages.session import Session
 from ctx_pipeline.stages.store import Store
@@ -29,6 +30,9 @@ class Failure(NamedTuple):
     """The name of the error's class."""
     message: str
 
+    def __str__(self) -> str:
+        return f"{self.partition}: {self.message}" if self.partition else self.message
+
 
 class Launcher:
     """Each partition is a run of its own, on its own thread, and all share one session."""
@@ -40,7 +44,12 @@ class Launcher:
     def materialize(
         self, plan: Plan, selections: Mapping[str | None, Sequence[str]]
     ) -> list[Failure]:
-        """Runs the assets named for each partition, and those named for None, all at once."""
+        """Runs the assets named for each partition, and those named for None, all at once.
+
+        Bad input, and a fault that would stop any other run too, are raised and not returned.
+        """
+        if not selections:
+            return []
         key = save_plan(plan, self._store)
         self._instance.add_dynamic_partitions(PARTITIONS_NAME, [p for p in selections if p])
         jobs = {partition: self._job(partition, assets) for partition, assets in selections.items()}
@@ -53,7 +62,13 @@ class Launcher:
             except KeyboardInterrupt:
                 self._session.interrupt()
                 raise
-        return [failure for run in runs for failure in run.result()]
+        failures = [failure for run in runs for failure in run.result()]
+        for failure in failures:
+            if failure.kind in ("FatalCallError", "OSError"):
+                raise RunFailedError(failure.message)
+            if failure.kind == "BadInputError":
+                raise BadInputError(str(failure))
+        return failures
 
     def _job(self, partition: str | None, assets: Sequence[str]) -> dg.JobDefinition:
         name = REPLAY if partition else READ if "scripts" in assets else COMPARE

@@ -15,13 +15,11 @@ from ctx_pipeline.stages.planning import project_file
 from ctx_pipeline.stages.store import Store
 from ctx_pipeline.stages.tabulating import TABLES
 
-_INTERVAL_S = 5
-
 
 @dg.sensor(
     jobs=jobs,
     default_status=dg.DefaultSensorStatus.RUNNING,
-    minimum_interval_seconds=_INTERVAL_S,
+    minimum_interval_seconds=5,
 )
 def benchmark_changes(context: dg.SensorEvaluationContext) -> dg.SensorResult:
     """Keeps the partitions and the results in step with the benchmark file and what it names."""
@@ -74,6 +72,6 @@ refresh_tables = dg.AutomationConditionSensorDefinition(
     "refresh_tables",
     target=dg.AssetSelection.all(),
     default_status=dg.DefaultSensorStatus.RUNNING,
-    minimum_interval_seconds=_INTERVAL_S,
+    minimum_interval_seconds=10,
     description="Remakes the tables and the report when their inputs change. It calls no model.",
 )

@@ -24,6 +24,7 @@ from ctx_pipeline.scripts.model import Script
 from ctx_pipeline.scripts.presentation import Evidence, PlacedProbe, present
 from ctx_pipeline.scripts.turn import Turn
 from ctx_pipeline.strategies.context import Context, Ruler
+from ctx_pipeline.strategies.controls import Oracle
 from ctx_pipeline.strategies.protocol import Setup, Strategy
 from ctx_pipeline.tables import Status
 
@@ -97,7 +98,9 @@ class _Replay:
             "memory_latency_s": self.memory.update_latency_s,
             "malformed_replies": self.memory.malformed_replies,
         }
-        if self.player.model and not any(row["status"] in _BROKEN for row in self.rows):
+        whole = not any(row["status"] in _BROKEN for row in self.rows)
+        # No agent can run the oracle, so it has no cost to project.
+        if self.player.model and whole and not issubclass(self.player.kind, Oracle):
             conversation |= self.projection.columns(self.player.price)
         return Replayed(self.rows, conversation)
 

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 from ctx_pipeline.errors import BadInputError, RunFailedError
 from ctx_pipeline.llm.protocol import CallFailedError
-from ctx_pipeline.replay.meter import MeteredModel, Step, Tally
+from ctx_pipeline.replay.meter import MeteredEncoders, MeteredModel, Step, Tally
 from ctx_pipeline.scripts.turn import Turn
 from ctx_pipeline.strategies.context import Context, Note
 from ctx_pipeline.strategies.controls import Oracle
@@ -31,7 +31,7 @@ class Memory:
         self.update_latency_s = 0.0
         self._kind = kind
         self._model = MeteredModel(setup.model, repetition)
-        self._setup = replace(setup, model=self._model)
+        self._setup = replace(setup, model=self._model, encoders=MeteredEncoders(setup.encoders))
         self._strategy: Strategy | None = None
 
     @property
@@ -61,7 +61,8 @@ class Memory:
         if not isinstance(context, Context) or not set(map(type, context.passages)) <= {Turn, Note}:
             raise RunFailedError("recall() must return a Context of Turn and Note passages")
         # With calls, the clock would show queueing, or nothing at all on a cached rerun.
-        return Recall(context, step, step.waited_s if step.calls else time.perf_counter() - began)
+        own_s = max(0.0, time.perf_counter() - began - step.encoding_s)
+        return Recall(context, step, step.waited_s if step.calls else own_s)
 
     async def close(self) -> None:
         if self._strategy:

@@ -1,12 +1,21 @@
 """Counts the calls that a strategy makes, whatever it does with their replies."""
 
-from collections.abc import Iterator
+import time
+from collections.abc import Awaitable, Iterator, Sequence
 from contextlib import contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass, field, replace
+from typing import Any
 
 from ctx_pipeline.errors import BadInputError, RunFailedError
-from ctx_pipeline.llm.protocol import CallFailedError, Model, Reply, Request
+from ctx_pipeline.llm.protocol import (
+    CallFailedError,
+    Embedder,
+    Model,
+    Reply,
+    Request,
+    Reranker,
+)
 
 
 @dataclass(slots=True)
@@ -45,6 +54,8 @@ class Step(Tally):
 
     waited_s: float = 0.0
     """The longest chain of calls that each began after the one before had ended."""
+    encoding_s: float = 0.0
+    """Time spent waiting for the embedder or the reranker."""
 
 
 _step: ContextVar[Step] = ContextVar("step")
@@ -93,3 +104,29 @@ class MeteredModel:
             _step.reset(token)
         if step.failures:
             raise min(step.failures, key=lambda error: isinstance(error, CallFailedError))
+
+
+@dataclass(frozen=True, slots=True)
+class MeteredEncoders:
+    """Notes the waits, which are mostly for loading and for other conversations' texts."""
+
+    inner: Any
+
+    def embedder(self, name: str) -> Embedder:
+        return MeteredEncoders(self.inner.embedder(name))
+
+    def reranker(self, name: str) -> Reranker:
+        return MeteredEncoders(self.inner.reranker(name))
+
+    async def embed(self, texts: Sequence[str]) -> Any:
+        return await _timed(self.inner.embed(texts))
+
+    async def score(self, question: str, texts: Sequence[str]) -> Any:
+        return await _timed(self.inner.score(question, texts))
+
+
+async def _timed(call: Awaitable[Any]) -> Any:
+    began = time.perf_counter()
+    result = await call
+    _step.get(Step()).encoding_s += time.perf_counter() - began
+    return result

@@ -79,7 +79,8 @@ class Cursor(Record):
     """What has been asked for already, so that a failure is tried again only once a day."""
 
     files: str = ""
-    checked_on: date | None = None
+    plan_key: str = ""
+    day: date | None = None
     tried: tuple[str, ...] = ()
     tabulated: str = ""
 
@@ -114,8 +115,13 @@ def decide(file: Path, store: Store, cursor: Cursor, today: date, *, busy: bool)
 
     files = fingerprint(signature, names, [os.environ.get(name) for name in _ENDPOINT_VARIABLES])
     sound = signature == plan.signature
-    if files != cursor.files or (not sound and cursor.checked_on != today):
-        decision.cursor = cursor.model_copy(update={"files": files, "checked_on": today})
+    # A new plan may watch other files, which changes the digest without any edit.
+    just_read = sound and cursor.plan_key not in ("", key)
+    unread = (files != cursor.files and not just_read) or (not sound and cursor.day != today)
+    decision.cursor = cursor = cursor.model_copy(
+        update={"files": files, "plan_key": key, "day": today}
+    )
+    if unread:
         decision.read_scripts = True
         return decision
     if not sound:

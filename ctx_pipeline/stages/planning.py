@@ -14,8 +14,9 @@ from ctx_pipeline.benchmark.variants import (
     variants_of,
 )
 from ctx_pipeline.errors import BadInputError, RunFailedError
-from ctx_pipeline.fingerprint import content_fingerprint, fingerprint
+from ctx_pipeline.fingerprint import code_fingerprint, content_fingerprint, fingerprint
 from ctx_pipeline.home import shipped
+from ctx_pipeline.judging import planted
 from ctx_pipeline.judging.registry import default_judge, judge_files, judge_fingerprint, judge_model
 from ctx_pipeline.llm.env import load_env
 from ctx_pipeline.llm.prices import cost_usd
@@ -94,6 +95,7 @@ def make_plan(file: Path, overrides: Overrides, store: Store, *, night: date | N
             judged_by,
             sorted(script.key for script in scripts),
             (benchmark.calibration.planted, content_fingerprint(labels), str(night)),
+            code_fingerprint([Path(planted.__file__), planted.TEMPLATES]),
         ),
         models={
             name: {

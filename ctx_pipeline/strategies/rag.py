@@ -11,7 +11,7 @@ from ctx_pipeline.llm.settings import DEFAULT_EMBEDDER
 from ctx_pipeline.scripts.turn import Turn
 from ctx_pipeline.strategies.context import Context
 from ctx_pipeline.strategies.protocol import Setup, Strategy, StrategyOptions
-from ctx_pipeline.strategies.retrieval.collection import Collection
+from ctx_pipeline.strategies.retrieval.collection import Collection, client
 from ctx_pipeline.strategies.retrieval.growing import GrowingArray
 from ctx_pipeline.strategies.retrieval.packing import best_first, clipper, latest, pack
 from ctx_pipeline.strategies.retrieval.pieces import by_sentence, searchable
@@ -51,6 +51,10 @@ class Rag(Strategy):
         self._sizes = GrowingArray(np.int64)
         self._owners = GrowingArray(np.int64)
         self._units_before = [0]
+
+    async def start(self) -> None:
+        # Starting ChromaDB takes seconds, which are no part of the first recall's latency.
+        await asyncio.to_thread(client)
 
     async def recall(self, question: str) -> Context:
         options, seen = self.options, len(self.turns)

@@ -19,7 +19,7 @@ from ctx_pipeline.strategies.full import Full
 from ctx_pipeline.strategies.protocol import Strategy
 from ctx_pipeline.strategies.sliding_window import SlidingWindow
 from ctx_pipeline_tests.replay.playing import play, script_of
-from ctx_pipeline_tests.support.fakes import FakeModel
+from ctx_pipeline_tests.support.fakes import FakeModel, HashEncoders
 
 FACT = {"content": "Hello.", "facts": [{"id": "F", "text": "The pin is 4711."}]}
 PIN = {"question": "What is the pin?", "gold": ["4711"], "facts": ["F"]}
@@ -192,3 +192,22 @@ async def test_a_clipped_tool_result_is_reported():
 async def test_a_bug_in_a_strategy_names_its_place():
     with pytest.raises(RunFailedError, match=r"Fixed.recall\(\) raised IndexError.*line \d+"):
         await play(handing_over(lambda turns: turns[99]), script_of("a", [{}]))
+
+
+async def test_waiting_for_the_embedder_is_no_part_of_a_recalls_latency(monkeypatch):
+    clock = [0.0]
+    monkeypatch.setattr("time.perf_counter", lambda: clock[0])
+
+    class Queued:
+        async def embed(self, texts):
+            clock[0] += 60
+
+    class Embedding(Strategy):
+        async def recall(self, question):
+            await self.encoders.embedder("any").embed([question])
+            clock[0] += 1
+            return Context()
+
+    monkeypatch.setattr(HashEncoders, "embedder", lambda self, name: Queued())
+    played = await play(Embedding, script_of("a", [{}]), model=priced())
+    assert played.answers[0]["latency_s"] == 3.0

@@ -1,7 +1,9 @@
 """`openai/NAME`: OpenAI's chat completions, and the servers that imitate them."""
 
+import importlib
 import json
 import re
+from contextlib import suppress
 from typing import Any, ClassVar
 
 from ctx_pipeline.llm.backends.hosted import Body, HostedProvider, whole
@@ -49,6 +51,10 @@ class OpenAI(HostedProvider):
     def open(self) -> None:
         import openai
 
+        # On each call the SDK looks for httpx among the loaded modules, and would fail on the
+        # half-imported one of a thread that is loading the embedder.
+        with suppress(ImportError):
+            importlib.import_module("httpx")
         self.connect(openai, openai.AsyncOpenAI)
 
     def batches(self) -> BatchApi:

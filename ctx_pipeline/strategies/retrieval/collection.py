@@ -14,12 +14,17 @@ from ctx_pipeline.strategies.retrieval.packing import Scores
 _APPROXIMATE_CANDIDATES = 200
 # An exact search never walks the graph, so it builds the cheapest one.
 _SMALLEST_GRAPH = {"ef_construction": 2, "max_neighbors": 2}
-_opening = threading.Lock()
+_opening = threading.RLock()
+
+
+def client() -> Any:
+    """The process's in-memory ChromaDB."""
+    with _opening:
+        return _client()
 
 
 @cache
-def client() -> Any:
-    """The process's in-memory ChromaDB."""
+def _client() -> Any:
     import chromadb
 
     return chromadb.EphemeralClient(chromadb.Settings(anonymized_telemetry=False))
