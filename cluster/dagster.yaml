@@ -2,7 +2,7 @@
 storage:
   postgres:
     postgres_url:
-      env: CTX_DATABASE_URL
+      env: DAGSTER_POSTGRES_URL
 
 # Steps run on workers that share no disk. What they log goes to the event log above.
 compute_logs:

@@ -159,6 +159,7 @@ def shared_services(folder: Path) -> Iterator[dict[str, str]]:
     ):
         yield storage | {
             "CTX_DATABASE_URL": f"{database}/postgres",
+            "DAGSTER_POSTGRES_URL": f"{database}/postgres".replace("://", "+psycopg2://"),
             "CTX_BROKER_URL": broker,
             "DAGSTER_HOME": str(home),
         }
