@@ -78,7 +78,9 @@ class Hierarchical(Strategy):
         room = room_under(self.ruler, _FACTS, self.semantic_tokens)
         if not room:
             return
-        known = "\n".join(f"- {fact.text}" for fact in self.facts.values()) or "(none)"
+        # A fact with no name cannot be updated, and showing it makes a small model repeat it.
+        named = (fact.text for name, fact in self.facts.items() if name != flatten(fact.text))
+        known = "\n".join(f"- {text}" for text in named) or "(none)"
         length = min(room, max(SHORTEST_REPLY, room // 3))
         reply = await _EXTRACT.ask(self.model, length, facts=known, turns=turns)
         found = [fact for fact in statements(reply) if not _EXTRACT.echoed(fact[1], turns)]

@@ -23,6 +23,7 @@ from ctx_pipeline.strategies.protocol import Strategy, StrategyOptions
 _LAYOUTS = {"prose": "{text}", "bullets": "- {named}", "key_value": "{topic} = {text}"}
 _PROMPTS = {layout: Prompt(f"notes_{layout}") for layout in _LAYOUTS}
 _CITATION = re.compile(r"\s*\[(?:turns? )?(\d{1,9}(?:, ?\d{1,9})*)\]", re.IGNORECASE)
+_CITED_FIRST = re.compile(r"^(\[\d+\]) (?!User:|Assistant:)(.+)", re.MULTILINE)
 _HEADING = "Notes:"
 
 
@@ -77,16 +78,17 @@ class Notes(Strategy):
 
     async def _take_notes(self, turns: list[Turn]) -> None:
         prompt, source = _PROMPTS[self.options.format], transcript(turns)
-        related = (
-            Note(f"- {_named(entry.topic, entry.text)}") for entry in await self._nearest(source)
-        )
+        nearest = await self._nearest(source)
+        related = (Note(f"- {entry.topic}: {entry.text}") for entry in nearest if entry.topic)
         length = max(SHORTEST_REPLY, self.ruler.total(turns) // 2)
         reply = await prompt.ask(
             self.model,
             length,
             notes=transcript(first_that_fit(self.ruler, related, self.room // 2)) or "(none)",
-            turns="\n".join(f"[{turn.index + 1}] {turn.text}" for turn in turns),
+            # A number at the start of each line makes a small model copy the lines.
+            turns="\n".join(f"{turn.text} [{turn.index + 1}]" for turn in turns),
         )
+        reply = _CITED_FIRST.sub(r"- \2 \1", reply)
         written = []
         for topic, line in statements(self.ruler.tokenizer.head(reply, 2 * length)):
             text = _CITATION.sub("", line).strip()

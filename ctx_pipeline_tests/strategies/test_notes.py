@@ -56,3 +56,10 @@ async def test_a_reply_that_is_not_in_the_format_is_counted_and_none_is_not():
     memory = await noted(replies, conversation("a", "b", "c"), format="key_value")
     assert memory.malformed_replies == 2
     assert (await memory.recall("gate?")).text == ""
+
+
+async def test_a_note_may_open_with_its_citation_but_a_copied_turn_is_no_note():
+    replies = ["[1] The gate is B12.", "[2] Assistant: Noted."]
+    memory = await noted(replies, conversation("Gate B12.", "Noted."))
+    assert (await memory.recall("gate?")).text == "Notes:\n- The gate is B12.\n(turn 1)\n"
+    assert memory.malformed_replies == 1

@@ -111,3 +111,10 @@ async def test_hierarchical_tiers_are_300_600_and_300_tokens_at_the_default_budg
     facts, rest = (await memory.recall("?")).text.split("Earlier:")
     episodes, working = re.split(r"\n(?=User|Assistant)", rest, maxsplit=1)
     assert [len(tier.split()) for tier in (facts, episodes, working)] == [300, 598, 300]
+
+
+async def test_a_fact_with_no_name_is_kept_but_not_offered_for_updating():
+    model = tiers(["- Gate: B12\n- The hotel is booked"])
+    memory = await feed(await make(Hierarchical, 120, model), numbered(8))
+    assert (await memory.recall("?")).text.startswith("Facts:\nGate: B12\nThe hotel is booked\n")
+    assert model.requests[3].system.endswith("Known facts:\n- Gate: B12")
