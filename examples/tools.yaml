@@ -2,7 +2,7 @@
 #
 #   ctx-pipeline run examples/tools.yaml --model openai/NAME
 #
-# Compare recall, calls and malformed replies. A small local model makes few valid calls with either.
+# Compare recall, calls and malformed replies.
 version: 1
 datasets: ["builtin:legal", "builtin:medical", "builtin:tech", "builtin:travel"]
 budgets: [1200]
