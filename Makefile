@@ -1,4 +1,5 @@
 PYTHON ?= python3
+unexport PYTHONDONTWRITEBYTECODE
 BIN := .venv/bin
 BENCHMARKS := throughput local_model retrieval_speed scaling dialogues
 
@@ -10,8 +11,9 @@ run: .venv/.run
 ui: .venv/.run
 	$(BIN)/ctx-pipeline ui $(ARGS)
 
+# More workers than cores, since the tests of Dagster's daemon spend much of their time waiting.
 test: lint
-	$(BIN)/pytest --numprocesses 2 --dist worksteal $(ARGS)
+	OMP_NUM_THREADS=1 $(BIN)/pytest -n 4 --dist loadfile --no-loadscope-reorder $(ARGS)
 
 lint: .venv/.dev
 	$(BIN)/ruff check .

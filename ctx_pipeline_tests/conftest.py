@@ -15,6 +15,12 @@ STATE = ("DAGSTER_HOME", "CTX_ARTIFACTS", "CTX_BENCHMARK", "CTX_BROKER_URL", "CT
 os.environ["CTX_TIKTOKEN_DOWNLOAD"] = "0"
 
 
+def pytest_collection_modifyitems(items):
+    """The files with the longest tests go first, so that the others run beside them."""
+    long = {item.path for item in items if item.get_closest_marker("timeout")}
+    items.sort(key=lambda item: item.path not in long)
+
+
 @pytest.fixture(autouse=True)
 def own_folder(tmp_path, monkeypatch):
     """Each test has its own working folder and state, and none of the developer's keys."""

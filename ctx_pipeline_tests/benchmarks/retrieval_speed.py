@@ -57,7 +57,7 @@ def scaling(folder, arguments):
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("measure", choices=["locomo", "scaling"])
+    parser.add_argument("measure", choices=["locomo", "scaling"], nargs="?", default="locomo")
     parser.add_argument("--strategy", default="rag")
     parser.add_argument("--conversations", type=int, default=10)
     parser.add_argument("--length", type=int, default=1_000_000)

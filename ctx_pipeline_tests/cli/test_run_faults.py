@@ -57,9 +57,12 @@ def test_a_stopped_run_resumes_and_repeats_only_calls_in_flight(ctx, server, sto
 
     server.respond = respond
     with start("run", "--concurrency", 4, "--out", "out") as process:
-        assert halfway.wait(300)
-        process.send_signal(stop)
-        _, err = process.communicate(timeout=100)
+        try:
+            assert halfway.wait(300)
+            process.send_signal(stop)
+            _, err = process.communicate(timeout=100)
+        finally:
+            process.kill()
     assert "Traceback" not in err
     assert not list(Path("out").iterdir())
 

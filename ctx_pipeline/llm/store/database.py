@@ -72,7 +72,10 @@ class Database:
         if self._worker is None:
             return self.read(work, *arguments)
         loop = asyncio.get_running_loop()
-        return await asyncio.shield(loop.run_in_executor(self._worker, self.read, work, *arguments))
+        outcome = loop.run_in_executor(self._worker, self.read, work, *arguments)
+        # If the caller is cancelled, asyncio would log a refusal that nobody needs any more.
+        outcome.add_done_callback(lambda done: done.cancelled() or done.exception())
+        return await asyncio.shield(outcome)
 
     async def commit(self, work: Callable[..., _T], *arguments: object) -> _T:
         """`write`, from the event loop. Once begun it is carried out, even if cancelled."""
