@@ -24,8 +24,9 @@ from ctx_pipeline.stages.units import Units
 from ctx_pipeline.tables import Status
 
 JUDGE = "(judge)"
-# A provider's tokenizer and chat template differ from the ones counted with here.
-_TOKEN_ERROR = 0.15
+# A provider's tokenizer and chat template differ from the ones counted with here. Others'
+# vocabularies are mostly smaller than tiktoken's, so they count more.
+_FEWER_TOKENS, _MORE_TOKENS = 0.85, 1.35
 _TEMPLATE_TOKENS = 12
 _FILLER = "the plan was to meet on that day and go over each point in turn".split()
 
@@ -77,15 +78,16 @@ class _Counter:
         texts = [request.system, *(message.content for message in request.messages)]
         texts += [str(extra) for extra in (request.tools, request.schema) if extra]
         tokens = sum(map(tokenizer.count, texts))
-        error = 0 if is_local(self.name) else round(tokens * _TOKEN_ERROR)
+        shares = (1, 1) if is_local(self.name) else (_FEWER_TOKENS, _MORE_TOKENS)
+        fewest, most = (round(tokens * share) for share in shares)
         identical = hash((*texts, request.repetition))
         if "low" in self.sides and identical not in self.seen:
             self.seen.add(identical)
             shared = tokens * request.shared_prefix // max(1, sum(map(len, texts)))
-            least = Usage(tokens - error, 1, min(shared, tokens - error) if shared >= 1024 else 0)
+            least = Usage(fewest, 1, min(shared, fewest) if shared >= 1024 else 0)
             self._count(self.bounds.low, least)
         if "high" in self.sides:
-            most = tokens + error + _TEMPLATE_TOKENS * len(texts) + self.unknown_tokens
+            most += _TEMPLATE_TOKENS * len(texts) + self.unknown_tokens
             written = request.max_tokens + settings.reasoning_tokens
             for _ in range(self.repeats):
                 self._count(self.bounds.high, Usage(most, written))
