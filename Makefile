@@ -5,6 +5,8 @@ BENCHMARKS := throughput local_model retrieval_speed scaling dialogues
 
 .PHONY: run ui test lint bench cluster lock
 
+# Short scripts and a small budget keep a first run brief. `make run ARGS=` runs the whole file.
+run: ARGS ?= --dataset builtin:quick --budget 200
 run: .venv/.run
 	$(BIN)/ctx-pipeline run --out results $(ARGS)
 

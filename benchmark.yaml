@@ -1,12 +1,13 @@
 # The default benchmark. docs/benchmark.md lists every key.
 version: 1
 
-# Each dataset has five scripts. One of each keeps a first run on a CPU short; `--limit 5` plays all.
+# Each dataset has five scripts of about 2,500 tokens, and a local model on two cores takes minutes
+# for each. With a hosted model, use all four datasets and drop the limits.
 datasets:
   - {path: "builtin:legal", limit: 1}
-  - {path: "builtin:medical", limit: 1}
   - {path: "builtin:tech", limit: 1}
-  - {path: "builtin:travel", limit: 1}
+  # - "builtin:medical"
+  # - "builtin:travel"
 
 # Runs on this machine and needs no key. Others: openai/NAME, azure/DEPLOYMENT, anthropic/NAME.
 model: local/HuggingFaceTB/SmolLM2-135M-Instruct

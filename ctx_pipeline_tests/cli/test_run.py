@@ -146,7 +146,7 @@ def test_init_writes_a_project_that_runs_and_overwrites_nothing(ctx, server):
     ctx("init", "mine")
     flags = ["--model", "openai/m", "--judge", "match", "--strategy", "oracle"]
     ctx("run", "mine/benchmark.yaml", *flags, "--out", "out")
-    assert sum(map(is_probe, server.calls)) == 24
+    assert sum(map(is_probe, server.calls)) == 12
     assert len(list(Path("out/figures").glob("*.png"))) > 1
     Path("mine/benchmark.yaml").write_text("limit: 2")
     ctx("init", "mine", expect=2)

@@ -49,7 +49,7 @@ async def test_each_agent_has_its_own_model_settings_and_strategy(serve):
     assert dialogue.strategy == "full+no_context"
 
 
-@pytest.mark.parametrize("budget", [3, 14, 25, 40])
+@pytest.mark.parametrize("budget", [1, 14, 25, 40])
 async def test_messages_alternate_from_user_to_user_whatever_the_strategy_drops(serve, budget):
     server = serve(lambda call: counting(call) if call.system.startswith("Be ") else "- A voyage.")
     names = ("sliding_window", "truncation", "rolling_summary")
