@@ -41,7 +41,7 @@ lock: .venv/.dev
 	touch $@
 
 .venv/.dev: pyproject.toml requirements.lock | .venv/bin/pip
-	$(BIN)/pip install --quiet --constraint requirements.lock --editable '.[dev]'
+	$(BIN)/pip install --quiet --no-compile --constraint requirements.lock --editable '.[dev]'
 	touch $@ .venv/.run
 
 # The baseline of the throughput benchmark. It is no dependency, so it has its own environment.

@@ -66,6 +66,7 @@ def own_probes():
         [
             {"question": probe.question, "gold": list(probe.gold), "abstain": probe.abstain}
             for item in loaded
+            if item.script.domain != "quick"
             for probe in item.script.probes
         ]
     )
