@@ -153,16 +153,23 @@ class _Replay:
                 await self._observe(Turn(0, "user", placed.question))
                 await self._observe(Turn(0, "assistant", row.get("answer") or ""))
             return
-        reads = []
+        shared, reads = await self._have_one_context(probes), []
         for placed in probes:
             reads.append(read := asyncio.Event())
             await self.player.slots.acquire()
-            task = answers.create_task(self._probe(placed, self._add_row(placed), read))
+            task = answers.create_task(self._probe(placed, self._add_row(placed), read, shared))
             task.add_done_callback(lambda _: self.player.slots.release())
             if not self.player.kind.recall_uses_model:
                 await read.wait()
         for read in reads:
             await read.wait()
+
+    async def _have_one_context(self, probes: list[PlacedProbe]) -> bool:
+        """Anthropic charges extra to cache a prefix, so only one that will be reused is marked."""
+        if len(probes) < 2 or not self.player.model or self.player.kind.recall_uses_model:
+            return False
+        first, second = [await self.memory.recall(placed.question) for placed in probes[:2]]
+        return first.context == second.context
 
     def _add_row(self, placed: PlacedProbe) -> Row:
         probe = placed.probe
@@ -179,7 +186,9 @@ class _Replay:
         self.rows.append(row)
         return row
 
-    async def _probe(self, placed: PlacedProbe, row: Row, read: asyncio.Event) -> Row:
+    async def _probe(
+        self, placed: PlacedProbe, row: Row, read: asyncio.Event, shared: bool = False
+    ) -> Row:
         evidence = self._evidence(placed)
         row |= whereabouts(placed, evidence, self.history)
         try:
@@ -193,7 +202,9 @@ class _Replay:
             if self.player.model is None:
                 row["status"] = Status.NOT_ASKED
             else:
-                reply = await self._complete(prompts.ANSWER, recall.context, placed.question)
+                reply = await self._complete(
+                    prompts.ANSWER, recall.context, placed.question, shared
+                )
                 row |= answered(reply, recall.latency_s)
         except _Unanswered as error:
             row.update(status=error.status, reason=str(error))
@@ -214,7 +225,9 @@ class _Replay:
         if self.budget is not None and size > self.budget:
             raise _Unanswered(Status.ERROR, f"{size} tokens pass the budget of {self.budget}")
 
-    async def _complete(self, template: str, context: Context, question: str) -> Reply:
+    async def _complete(
+        self, template: str, context: Context, question: str, shared: bool = False
+    ) -> Reply:
         player = self.player
         assert player.model is not None
         request = prompts.request_for(
@@ -226,7 +239,9 @@ class _Replay:
             repetition=self.repetition,
         )
         try:
-            reply = await player.model.complete(request)
+            reply = await player.model.complete(
+                request if shared else replace(request, shared_prefix=0)
+            )
         except CallFailedError as error:
             overflow = isinstance(error, ContextOverflowError)
             raise _Unanswered(Status.OVERFLOW if overflow else Status.ERROR, str(error)) from error

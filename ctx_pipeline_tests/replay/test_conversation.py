@@ -211,3 +211,14 @@ async def test_waiting_for_the_embedder_is_no_part_of_a_recalls_latency(monkeypa
     monkeypatch.setattr(HashEncoders, "embedder", lambda self, name: Queued())
     played = await play(Embedding, script_of("a", [{}]), model=priced())
     assert played.answers[0]["latency_s"] == 3.0
+
+
+async def test_only_a_context_that_probes_share_is_marked_for_the_prompt_cache():
+    class Echoing(Strategy):
+        async def recall(self, question):
+            return Context([Note(question)])
+
+    script = script_of("ab", [{"after": "0"}, {"question": "One?"}, {"question": "Two?"}])
+    for kind, marked in ((Full, [False, True, True]), (Echoing, [False] * 3)):
+        await play(kind, script, model=(model := priced()))
+        assert [request.shared_prefix > 0 for request in model.requests] == marked

@@ -69,6 +69,6 @@ def test_a_strategy_keeps_its_budget_and_sees_only_the_past(name, script, budget
         prompt = request.messages[-1].content
         (probe,) = numbers("PROBE", prompt)
         assert max(numbers("TURN", prompt), default=0) <= int(script.probes[probe].after)
-        context = prompt[: request.shared_prefix].removeprefix("Conversation:\n")
+        context = prompt.rpartition("\nAnswer this question")[0].removeprefix("Conversation:\n")
         assert not kind.budgeted or WordTokenizer().count(context) <= budget
     assert {row["status"] for row in played.answers} == {"answered"}

@@ -82,10 +82,7 @@ class Worker:
                 _settle(reply, error)
             else:
                 limits = replace(loaded.limits, window=window)
-                job = Job(prompt, request, settings, limits, reply)
-                # Probes share a prefix, and nothing waits for them. Other calls are links in a
-                # chain, such as a memory's, which would otherwise run alone at the end.
-                runner.waiting.insert(len(runner.waiting) if request.shared_prefix else 0, job)
+                runner.waiting.append(Job(prompt, request, settings, limits, reply))
         return True
 
     def _step(self, loaded: "Loaded") -> None:
