@@ -73,9 +73,10 @@ class StrategyEntry(Record):
     def _from_name(cls, data: Any) -> Any:
         if isinstance(data, str):
             data = {"name": data}
-        if not isinstance(data, dict) or not isinstance(data.get("name", data.get("use")), str):
+        written = data.get("name", data.get("use")) if isinstance(data, dict) else None
+        if not isinstance(written, str):
             return data
-        name, at, tokens = data.get("name", data.get("use")).strip().partition("@")
+        name, at, tokens = written.strip().partition("@")
         data = {**data, "budget": tokens} if at else data
         if ":" in name:
             return {"use": name, **data, "name": name.rpartition(":")[2]}

@@ -105,7 +105,7 @@ def variant_fingerprint(variant: Variant, benchmark: Benchmark, base: Path) -> s
     ]
     return fingerprint(
         kind.__qualname__,
-        _loaded_code(kind),
+        _loaded_code(kind),  # type: ignore[arg-type]
         code_fingerprint(path for path in strategy_files(kind) if path.suffix != ".py"),
         _loaded_harness(),
         values,

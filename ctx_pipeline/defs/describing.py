@@ -31,7 +31,11 @@ def preview(table: pl.DataFrame) -> dict[str, Any]:
     return described | {"dagster/row_count": len(table)}
 
 
-def figures(**values: Any) -> dict[str, float]:
+def counted(partition: pl.DataFrame, **labels: str) -> dict[str, Any]:
+    return {"dagster/partition_row_count": len(partition), **labels}
+
+
+def figures(**values: Any) -> dict[str, Any]:
     """Numbers for the UI to plot. One that is not known is left out."""
     return {name: float(value) for name, value in values.items() if value is not None}
 

@@ -6,7 +6,7 @@ import dagster as dg
 
 from ctx_pipeline.analysis.baseline import find_baseline
 from ctx_pipeline.defs.analysis import table_of
-from ctx_pipeline.defs.describing import figures, preview, schema_of
+from ctx_pipeline.defs.describing import counted, figures, preview, schema_of
 from ctx_pipeline.defs.partitions import strategies
 from ctx_pipeline.defs.resources import BenchmarkResource
 from ctx_pipeline.dialogue.comparison import compare_dialogues
@@ -16,7 +16,9 @@ from ctx_pipeline.dialogue.turns import DIALOGUE_TURNS
 from ctx_pipeline.fingerprint import fingerprint
 from ctx_pipeline.stages.dialogues import hold_dialogues, stored_dialogues
 
-_NONE = dg.MaterializeResult(data_version=dg.DataVersion("none"), metadata={"dagster/row_count": 0})
+_NONE: dg.MaterializeResult[None] = dg.MaterializeResult(
+    data_version=dg.DataVersion("none"), metadata={"dagster/row_count": 0}
+)
 
 
 @dg.asset(
@@ -37,7 +39,7 @@ def dialogue_runs(
         turns = run.call(partial(hold_dialogues, run.plan, partition, run.store))
         return dg.MaterializeResult(
             data_version=run.finished("dialogue_runs", partition.dialogues_key),
-            metadata={"dagster/partition_row_count": len(turns)}
+            metadata=counted(turns)
             | figures(
                 context_tokens=turns["context_tokens"].mean(), latency_s=turns["latency_s"].mean()
             ),

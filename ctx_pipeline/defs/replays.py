@@ -8,7 +8,7 @@ import dagster as dg
 import polars as pl
 
 from ctx_pipeline.benchmark.plan import Unit
-from ctx_pipeline.defs.describing import figures, outcomes, schema_of
+from ctx_pipeline.defs.describing import counted, figures, outcomes, schema_of
 from ctx_pipeline.defs.partitions import strategies
 from ctx_pipeline.defs.resources import BenchmarkResource, Pinned
 from ctx_pipeline.scripts.quality.results import check_answers
@@ -64,7 +64,7 @@ def describe_answers(run: Pinned) -> dg.MaterializeResult:
     return dg.MaterializeResult(
         data_version=dg.DataVersion(version),
         check_results=outcomes(checks),
-        metadata={"dagster/partition_row_count": len(answers), "model": partition.variant.model}
+        metadata=counted(answers, model=partition.variant.model)
         | figures(
             context_tokens=answers["context_tokens"].mean(),
             evidence_retained=answers["evidence_retained"].mean(),
@@ -105,7 +105,7 @@ def judgments(
         asked = judged.filter(pl.col("status") != Status.NOT_ASKED)
         return dg.MaterializeResult(
             data_version=run.finished("judgments", plan.version(partition.judgments_key)),
-            metadata={"dagster/partition_row_count": len(judged), "judge": plan.judge or "none"}
+            metadata=counted(judged, judge=plan.judge or "none")
             | figures(
                 frr=(judged["verdict"] == Verdict.CORRECT).mean(),
                 unscored=asked["verdict"].null_count(),

@@ -67,20 +67,28 @@ class Pinned:
         return dg.DataVersion(version)
 
 
-class BenchmarkResource(dg.ConfigurableResource):  # type: ignore[type-arg]
+class BenchmarkResource(dg.ConfigurableResource):
     """The project's benchmark file. A run with overrides is stored apart and overwrites nothing."""
 
-    model: str | None = Field(None, description="The answering model, such as openai/NAME.")
-    judge: str | None = Field(None, description="A model, or match.")
-    datasets: list[str] = Field([], description="Files, folders or globs to use instead.")
-    limit: int | None = Field(None, description="A seeded sample of each dataset.")
-    repetitions: int | None = Field(None, description="Times to play each script.")
-    concurrency: int | None = Field(None, description="Calls at once, for each model.")
-    max_cost_usd: float | None = Field(None, description="A cap for the run or its backfill.")
-    retention_only: bool = Field(False, description="Measure the evidence; ask for no answers.")
-    night: str | None = Field(None, description="A date: run it as that night, with fresh calls.")
-    plan: str | None = Field(None, description="The key of a stored plan. It replaces all above.")
-    run_id: str | None = Field(None, description="Runs with one id share a cost cap.")
+    model: str | None = Field(default=None, description="The answering model, such as openai/NAME.")
+    judge: str | None = Field(default=None, description="A model, or match.")
+    datasets: list[str] = Field(default=[], description="Files, folders or globs to use instead.")
+    limit: int | None = Field(default=None, description="A seeded sample of each dataset.")
+    repetitions: int | None = Field(default=None, description="Times to play each script.")
+    concurrency: int | None = Field(default=None, description="Calls at once, for each model.")
+    max_cost_usd: float | None = Field(
+        default=None, description="A cap for the run or its backfill."
+    )
+    retention_only: bool = Field(
+        default=False, description="Measure the evidence; ask for no answers."
+    )
+    night: str | None = Field(
+        default=None, description="A date: run it as that night, with fresh calls."
+    )
+    plan: str | None = Field(
+        default=None, description="The key of a stored plan. It replaces all above."
+    )
+    run_id: str | None = Field(default=None, description="Runs with one id share a cost cap.")
 
     @contextmanager
     def pinned(self, context: Context) -> Iterator[Pinned]:

@@ -74,7 +74,7 @@ def catalog_datasets(benchmark: Benchmark, base: Path, budget: int, store: Store
     if store.exists(f"catalogs/{key}.json"):
         return key
     inspection = Inspection(benchmark.inject_facts, budget, tokenizer.count)
-    entries = []
+    entries: list[list[ScriptRef]] = []
     for entry in benchmark.datasets:
         entries.append([])
         for loaded in _load(entry, base):

@@ -52,12 +52,13 @@ class Database:
     def read(self, work: Callable[..., _T], *arguments: object) -> _T:
         """Calls `work(database, *arguments)` outside any transaction."""
         deadline = time.monotonic() + _PATIENCE_S
+        faults: tuple[type[Exception], ...] = (OSError, *self.errors)
         while True:
             try:
                 if self._connection is None:
                     self._open()
                 return work(self, *arguments)
-            except (OSError, *self.errors) as error:
+            except faults as error:
                 if not self._may_pass(error) or time.monotonic() > deadline:
                     raise RunFailedError(self._explain(error)) from None
                 time.sleep(0.05)
