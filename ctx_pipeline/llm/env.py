@@ -37,7 +37,8 @@ def load_env(folder: Path) -> None:
             raise BadInputError(f"{path}, line {line}: write it as NAME=value")
     for name, value in dotenv_values(stream=io.StringIO(text)).items():
         if value and not os.environ.get(name):
-            os.environ[name] = value
+            # As bytes, the way a shell would set it, since the locale may lack its characters.
+            os.environ[name] = os.fsdecode(value.encode())
 
 
 def read_key(*variables: str) -> str | None:

@@ -1,4 +1,7 @@
 import io
+import os
+import subprocess
+import sys
 from pathlib import Path
 
 from ctx_pipeline.cli.main import main
@@ -11,3 +14,14 @@ def test_text_that_the_locale_cannot_encode_is_escaped(monkeypatch):
     assert main(["analyze", "scored.csv"]) == 0
     stdout.flush()
     assert b"m\\xe9moire" in stdout.buffer.getvalue()
+
+
+def test_a_dot_env_with_accents_loads_under_an_ascii_locale():
+    Path(".env").write_text("NOTE=café\n", encoding="utf-8")
+    code = (
+        "import os, pathlib; from ctx_pipeline.llm.env import load_env; "
+        "load_env(pathlib.Path()); print(os.environb[b'NOTE'].hex())"
+    )
+    plain = os.environ | {"LC_ALL": "C", "PYTHONUTF8": "0", "PYTHONCOERCECLOCALE": "0"}
+    printed = subprocess.check_output([sys.executable, "-c", code], env=plain, text=True)
+    assert bytes.fromhex(printed).decode() == "café"
