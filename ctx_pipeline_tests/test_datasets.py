@@ -35,7 +35,8 @@ def recall_distances(script):
 
 @pytest.fixture(scope="module")
 def loaded():
-    return list(read_scripts(DatasetSource(path=str(FOLDER)), FOLDER))
+    sources = [DatasetSource(path=f"{domain}.yaml") for domain in DOMAINS]
+    return [item for source in sources for item in read_scripts(source, FOLDER)]
 
 
 @pytest.fixture(scope="module")
@@ -61,9 +62,12 @@ def test_each_file_says_that_a_model_wrote_it(domain):
     assert "model-written fiction" in read_yaml(FOLDER / f"{domain}.yaml")["description"]
 
 
-def test_the_quality_checks_find_nothing(loaded):
-    inspection = Inspection(inject_facts=False, budget=DEFAULT_BUDGET, count=estimate_tokens)
-    for item in loaded:
+@pytest.mark.parametrize(
+    ("name", "budget"), [*((name, DEFAULT_BUDGET) for name in DOMAINS), ("quick", 200)]
+)
+def test_the_quality_checks_find_nothing(name, budget):
+    inspection = Inspection(inject_facts=False, budget=budget, count=estimate_tokens)
+    for item in read_scripts(DatasetSource(path=f"{name}.yaml"), FOLDER):
         inspection.add(item)
     assert [str(found) for result in inspection.finish() for found in result.findings] == []
 
