@@ -59,6 +59,8 @@ def variants_of(benchmark: Benchmark, base: Path) -> list[Variant]:
 
 def _expand(entry: StrategyEntry, benchmark: Benchmark, base: Path) -> Iterator[Variant]:
     kind = load_strategy(entry.use or entry.name, base)
+    # Digested as soon as it is imported, before the file can change.
+    _loaded_code(kind)  # type: ignore[arg-type]
     if entry.budget and not kind.budgeted:
         raise BadInputError(f"strategy {entry.name} has no budget; drop the {entry.budget}")
     model = entry.model or benchmark.model

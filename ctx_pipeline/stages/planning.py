@@ -55,6 +55,10 @@ def make_plan(file: Path, overrides: Overrides, store: Store, *, night: date | N
         variants, notes = _variants(benchmark, overrides, base)
         judge = judge_of(benchmark)
         topics = Topics.of(benchmark, base)
+        labels = [base / benchmark.calibration.labels] if benchmark.calibration.labels else []
+        watched = sorted({*labels, *topics.files, *_code_and_prompts(benchmark, variants, base)})
+        # Before the slow steps, so that an edit during them makes this plan stale.
+        signature = signature_of(written_signature, benchmark, base, watched)
         models = models_called(benchmark, variants)
         if overrides.concurrency:
             limit = {"concurrency": overrides.concurrency}
@@ -69,12 +73,6 @@ def make_plan(file: Path, overrides: Overrides, store: Store, *, night: date | N
         named = overrides == Overrides() and not str(error).startswith(str(file))
         raise BadInputError(f"{file}: {error}" if named else str(error)) from None
 
-    labels = [base / benchmark.calibration.labels] if benchmark.calibration.labels else []
-    watched = [*labels, *topics.files, *(judge_files(judge, base) if judge else [])]
-    watched += [path for variant in variants for path in variant_files(variant, base)]
-    watched += [base / benchmark.tools] if benchmark.tools else []
-    watched = sorted(set(watched))
-    signature = signature_of(written_signature, benchmark, base, watched)
     budget = min((v.budget for v in variants if v.budget), default=DEFAULT_BUDGET)
     catalog = catalog_datasets(benchmark, base, budget, store)
     scripts = load_catalog(catalog, store).sample(benchmark)
@@ -180,6 +178,13 @@ def _variants(
         return variants, []
     note = f"Left out, since they call a model: {', '.join(costly)}. --strategy runs them anyway."
     return [variant for variant in variants if not variant.memory_model], [note]
+
+
+def _code_and_prompts(benchmark: Benchmark, variants: list[Variant], base: Path) -> list[Path]:
+    judge = judge_of(benchmark)
+    files = [path for variant in variants for path in variant_files(variant, base)]
+    files += [base / benchmark.tools] if benchmark.tools else []
+    return files + (judge_files(judge, base) if judge else [])
 
 
 def _price(benchmark: Benchmark, model: str) -> float | None:

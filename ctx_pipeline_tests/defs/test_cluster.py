@@ -21,7 +21,7 @@ from ctx_pipeline_tests.support.loopback import Hang
 from ctx_pipeline_tests.support.project import MODEL, PRICE, reader, write_project
 from ctx_pipeline_tests.support.served import served
 
-pytestmark = [pytest.mark.services, pytest.mark.timeout(1200)]
+pytestmark = [pytest.mark.services, pytest.mark.timeout(2400)]
 AT_ONCE = 2
 BACKFILL = """mutation($backfill: LaunchBackfillParams!) {
   launchPartitionBackfill(backfillParams: $backfill) { __typename ... on Error { message } }

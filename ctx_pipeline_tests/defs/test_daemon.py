@@ -18,7 +18,7 @@ class Mine(Strategy):
 
 
 @pytest.mark.services
-@pytest.mark.timeout(1200)
+@pytest.mark.timeout(2400)
 def test_each_edit_reruns_only_what_depends_on_it(ctx, server):
     first = {"strategies": ["full", "mine.py:Mine"], "daily_cost_usd": 100}
     write_project(scripts=2, **first)

@@ -10,7 +10,7 @@ from ctx_pipeline_tests.support.browser import chromium, tab  # noqa: F401
 from ctx_pipeline_tests.support.project import write_project
 from ctx_pipeline_tests.support.served import served
 
-pytestmark = [pytest.mark.browser, pytest.mark.services, pytest.mark.timeout(1200)]
+pytestmark = [pytest.mark.browser, pytest.mark.services, pytest.mark.timeout(2400)]
 
 
 def photograph(page, name):

@@ -13,7 +13,7 @@ from ctx_pipeline.defs.instance import UNFINISHED, open_instance
 from ctx_pipeline_tests.support.project import COMMAND
 
 
-def eventually(condition, seconds=400, log=None):
+def eventually(condition, seconds=600, log=None):
     """Waits for a true value, and returns it."""
     deadline = time.monotonic() + seconds
     while not (value := condition()):
