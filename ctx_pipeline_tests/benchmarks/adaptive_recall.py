@@ -41,7 +41,7 @@ def main(arguments):
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--model", default=DEFAULT_MODEL)
-    parser.add_argument("--scripts", type=int, default=8)
+    parser.add_argument("--scripts", type=int, default=16)
     parser.add_argument("--facts", type=int, default=6)
     parser.add_argument("--length", type=int, default=1600)
     parser.add_argument("--budget", type=int, default=200)
