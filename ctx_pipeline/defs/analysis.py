@@ -12,7 +12,6 @@ from ctx_pipeline.analysis.significance import SIGNIFICANCE
 from ctx_pipeline.defs.describing import figures, outcome, outcomes, preview, schema_of
 from ctx_pipeline.defs.resources import FOLLOWS_FILE_TAG, BenchmarkResource
 from ctx_pipeline.judging.planted import PLANTED
-from ctx_pipeline.scripts.quality.results import check_judgments
 from ctx_pipeline.stages.calibrating import calibrate_judge
 from ctx_pipeline.stages.reporting import make_report
 from ctx_pipeline.stages.tabulating import Tabulation
@@ -83,7 +82,7 @@ def efficiency_table(
     with benchmark.pinned(context) as run:
         results = Tabulation(run.plan, run.store)
         table = results.make("efficiency_table")
-        checks = check_judgments(results.gathered.judgments, run.plan.benchmark.max_unscored_share)
+        checks = results.gathered.checks
         missing = [f"{name} failed, or has not been run." for name in results.missing]
         plotted = {
             f"{column}/{row['strategy']}": row[column]

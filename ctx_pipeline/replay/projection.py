@@ -83,12 +83,12 @@ class Projection:
 
         length = len(self._history.turns)
         ends = np.unique(np.linspace(0, length, _POINTS + 1).round().astype(int)).tolist()
+        firsts = np.searchsorted(replies, ends).tolist()
+        parts = [part.tolist() for part in (sent, written, reused, stored)]
         total, tokens, costs = Tally(), [], []
-        for start, end in pairwise(ends):
-            among = (replies >= start) & (replies < end)
-            if count := int(among.sum()):
-                means = (round(part[among].mean()) for part in (sent, written, reused, stored))
-                usage = Usage(*means)
+        for (start, first), (end, last) in pairwise(zip(ends, firsts, strict=True)):
+            if count := last - first:
+                usage = Usage(*(round(sum(part[first:last]) / count) for part in parts))
                 one = Tally(1, usage.input_tokens, usage.output_tokens, price(usage))
                 total.merge(_times(one, count))
                 total.merge(_times(search, count / max(len(self._searches), 1)))

@@ -84,8 +84,7 @@ async def answer(
 ) -> None:
     """Stores each unit as it ends. `advance` is told of each probe that is done."""
     stored = Units(store, "answers", partition)
-    waiting = [unit for unit in units if not stored.is_final(unit)]
-    advance(sum(unit.script.probes for unit in units if stored.is_final(unit)))
+    waiting = stored.unfinished(units, advance)
     if not waiting:
         return
     variant = partition.variant

@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import chain, zip_longest
 from pathlib import Path
+from typing import Any
 
 import polars as pl
 from pydantic import TypeAdapter
@@ -90,12 +91,11 @@ def load_catalog(key: str, store: Store) -> Catalog:
 
 
 def load_script(script: ScriptRef, store: Store) -> Script:
-    rows = store.read_frame(_script_name(script))
-    header, turns, probes = (
-        [json.loads(record) for record in rows.filter(kind=kind)["record"]]
-        for kind in ("script", "turn", "probe")
-    )
-    return Script.model_validate(header[0] | {"turns": turns, "probes": probes})
+    records: dict[str, list[dict[str, Any]]] = {"script": [], "turn": [], "probe": []}
+    for kind, record in store.read_frame(_script_name(script)).iter_rows():
+        records[kind].append(json.loads(record))
+    parts = {"turns": records["turn"], "probes": records["probe"]}
+    return Script.model_validate(records["script"][0] | parts)
 
 
 def _load(entry: FileDataset | GeneratedDataset, base: Path) -> Iterator[Loaded]:

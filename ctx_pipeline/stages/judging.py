@@ -32,8 +32,7 @@ async def judge_answers(
 ) -> None:
     """Stores each unit as it ends. `advance` is told of each probe that is done."""
     answers, stored = Units(store, "answers", partition), Units(store, "judgments", partition)
-    waiting = [unit for unit in units if not stored.is_final(unit)]
-    advance(sum(unit.script.probes for unit in units if stored.is_final(unit)))
+    waiting = stored.unfinished(units, advance)
     if not waiting:
         return
     if not all(map(answers.has, waiting)):

@@ -19,7 +19,7 @@ _PACKAGES = (
 
 def manifest_of(results: Tabulation, run_id: str) -> dict[str, Any]:
     plan = results.plan
-    judgments, conversations = results.gathered
+    judgments, conversations = results.gathered.judgments, results.gathered.conversations
     variants = [partition.variant for partition in plan.partitions]
 
     def reported(model: str) -> list[str]:

@@ -10,7 +10,6 @@ from ctx_pipeline.analysis.gate import compare_runs
 from ctx_pipeline.analysis.run import Run, with_probe_fingerprints
 from ctx_pipeline.errors import BadInputError
 from ctx_pipeline.records import Record
-from ctx_pipeline.scripts.quality.results import check_judgments
 from ctx_pipeline.stages.manifest import manifest_of
 from ctx_pipeline.stages.store import Store
 from ctx_pipeline.stages.tabulating import Tabulation
@@ -77,13 +76,13 @@ class History:
         """Adds the plan's night. Also returns the probes that flipped, if it was compared."""
         night = results.plan.night
         assert night is not None
-        judgments, conversations = results.gathered
+        judgments, conversations = results.gathered.judgments, results.gathered.conversations
         run = Run(with_probe_fingerprints(judgments), conversations, manifest_of(results, run_id))
         folder = f"{self._folder}/{night}"
         self._store.write_frame(f"{folder}/judgments.parquet", run.judgments)
         self._store.write_frame(f"{folder}/conversations.parquet", conversations)
         self._store.write_json(f"{folder}/manifest.json", run.manifest)
-        checks = check_judgments(judgments, results.plan.benchmark.max_unscored_share)
+        checks = results.gathered.checks
         gaps = [f"{name} is missing." for name in results.missing]
         gaps += ["Too many probes are unscored." for c in checks if c.blocking and not c.passed]
         outcome, summary, flips = self._gate(results, run, night, complete=not gaps)

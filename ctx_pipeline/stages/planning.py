@@ -74,9 +74,10 @@ def make_plan(file: Path, overrides: Overrides, store: Store, *, night: date | N
         raise BadInputError(f"{file}: {error}" if named else str(error)) from None
 
     budget = min((v.budget for v in variants if v.budget), default=DEFAULT_BUDGET)
-    catalog = catalog_datasets(benchmark, base, budget, store)
-    scripts = load_catalog(catalog, store).sample(benchmark)
-    if not scripts and not load_catalog(catalog, store).errors:
+    catalog_key = catalog_datasets(benchmark, base, budget, store)
+    catalog = load_catalog(catalog_key, store)
+    scripts = catalog.sample(benchmark)
+    if not scripts and not catalog.errors:
         raise BadInputError(
             f"{file}: the datasets hold no probes; name a side file under `probes`, "
             "or have `ctx-pipeline generate --from` propose some"
@@ -84,7 +85,7 @@ def make_plan(file: Path, overrides: Overrides, store: Store, *, night: date | N
     return Plan(
         file=str(file.absolute()),
         benchmark=benchmark,
-        catalog=catalog,
+        catalog=catalog_key,
         scripts=scripts,
         partitions=tuple(partitions),
         judge=judge,

@@ -12,7 +12,6 @@ from ctx_pipeline.files.atomic import write_atomically
 from ctx_pipeline.fingerprint import fingerprint
 from ctx_pipeline.report.charts.files import remove_stale_figures
 from ctx_pipeline.scripts.presentation import present
-from ctx_pipeline.scripts.quality.results import check_judgments
 from ctx_pipeline.stages.calibrating import stored_test
 from ctx_pipeline.stages.catalog import load_catalog, load_script
 from ctx_pipeline.stages.dialogues import stored_dialogues
@@ -74,9 +73,7 @@ def _write(results: Tabulation, run_id: str) -> Report:
 
     plan, store = results.plan, results.store
     benchmark = plan.benchmark
-    judgments, conversations = results.gathered
-    checks = check_judgments(judgments, benchmark.max_unscored_share)
-    failed = [check for check in checks if not check.passed]
+    failed = [check for check in results.gathered.checks if not check.passed]
     test = stored_test(plan, store)
     played = {script.id for script in plan.scripts}
     findings = [
@@ -89,8 +86,8 @@ def _write(results: Tabulation, run_id: str) -> Report:
         ),
     ]
     content = Results(
-        judgments=judgments,
-        conversations=conversations,
+        judgments=results.gathered.judgments,
+        conversations=results.gathered.conversations,
         turns=_turns(plan, store) if benchmark.report.include_text else frame(TURNS),
         efficiency=results.table("efficiency_table"),
         significance=results.table("significance_tests"),

@@ -1,9 +1,9 @@
 """Gathers the judgments that match a plan, and stores the tables made from them."""
 
 from collections.abc import Callable
+from dataclasses import dataclass
 from functools import cache, cached_property
 from pathlib import Path
-from typing import NamedTuple
 
 import polars as pl
 
@@ -12,6 +12,8 @@ from ctx_pipeline.analysis.efficiency import efficiency_table
 from ctx_pipeline.analysis.significance import significance_table
 from ctx_pipeline.benchmark.plan import Plan
 from ctx_pipeline.fingerprint import content_fingerprint, fingerprint
+from ctx_pipeline.scripts.quality.results import check_judgments
+from ctx_pipeline.scripts.quality.suite import CheckResult
 from ctx_pipeline.stages.store import Store
 from ctx_pipeline.stages.units import Units
 from ctx_pipeline.tables import CONVERSATIONS, JUDGMENTS, frame
@@ -19,11 +21,17 @@ from ctx_pipeline.tables import CONVERSATIONS, JUDGMENTS, frame
 _PACKAGE = Path(__file__).parent.parent
 
 
-class Gathered(NamedTuple):
+@dataclass(frozen=True)
+class Gathered:
     """The rows of every variant that has all of its units."""
 
     judgments: pl.DataFrame
     conversations: pl.DataFrame
+    max_unscored_share: float
+
+    @cached_property
+    def checks(self) -> list[CheckResult]:
+        return check_judgments(self.judgments, self.max_unscored_share)
 
 
 _last_gathered: dict[str, Gathered] = {}
@@ -50,10 +58,9 @@ class Tabulation:
         if self.final and (known := _last_gathered.get(address)):
             return known
         parts = [stored.tables(self._units) for stored in self._present.values()]
-        gathered = Gathered(
-            pl.concat([frame(JUDGMENTS), *(judgments for judgments, _ in parts)]),
-            pl.concat([frame(CONVERSATIONS), *(conversations for _, conversations in parts)]),
-        )
+        judgments = pl.concat([frame(JUDGMENTS), *(rows for rows, _ in parts)])
+        conversations = pl.concat([frame(CONVERSATIONS), *(rows for _, rows in parts)])
+        gathered = Gathered(judgments, conversations, self.plan.benchmark.max_unscored_share)
         _last_gathered.clear()
         _last_gathered[address] = gathered
         return gathered
@@ -78,7 +85,7 @@ class Tabulation:
 
 TABLES: dict[str, Callable[[Tabulation], pl.DataFrame]] = {
     "efficiency_table": lambda t: efficiency_table(
-        *t.gathered, t.plan.benchmark.analysis, t.missing
+        t.gathered.judgments, t.gathered.conversations, t.plan.benchmark.analysis, t.missing
     ),
     "significance_tests": lambda t: significance_table(
         t.gathered.judgments, t.plan.benchmark.analysis

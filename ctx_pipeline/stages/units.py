@@ -2,7 +2,8 @@
 
 import io
 import json
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Sequence
+from itertools import islice
 from typing import Any, Literal
 
 import polars as pl
@@ -14,6 +15,8 @@ from ctx_pipeline.tables import ANSWERS, CONVERSATIONS, JUDGMENTS, Status, frame
 
 # A unit that holds one of these is shown in the tables, but the next run does it again.
 _WORTH_RETRYING = [Status.ERROR, Status.MEMORY_FAILED, Status.JUDGE_ERROR]
+# Small files are read five times as fast together as one by one.
+_FILES_PER_READ = 256
 
 
 def dataset_folder(dataset: str) -> str:
@@ -40,6 +43,11 @@ class Units:
     def has(self, unit: Unit) -> bool:
         return self.is_final(unit) or self._name(unit, final=False) in self._listing(unit)
 
+    def unfinished(self, units: Sequence[Unit], advance: Callable[[int], None]) -> list[Unit]:
+        """The units still to be done. `advance` is told how many probes the others hold."""
+        advance(sum(unit.script.probes for unit in units if self.is_final(unit)))
+        return [unit for unit in units if not self.is_final(unit)]
+
     def write(self, unit: Unit, rows: pl.DataFrame, conversation: dict[str, Any]) -> None:
         final = set(rows["status"]).isdisjoint(_WORTH_RETRYING)
         name = self._name(unit, final=final)
@@ -49,18 +57,23 @@ class Units:
         self._listing(unit).add(name)
 
     def read(self, unit: Unit) -> tuple[pl.DataFrame, dict[str, Any]]:
-        name = self._name(unit, final=self.is_final(unit))
-        content = self._store.read(f"{self._folder(unit)}/{name}")
-        conversation = pl.read_parquet_metadata(io.BytesIO(content))["conversation"]
-        return pl.read_parquet(content), json.loads(conversation)
+        content = self._content(unit)
+        return pl.read_parquet(content), _conversation_in(content)
 
     def tables(self, units: Iterable[Unit]) -> tuple[pl.DataFrame, pl.DataFrame]:
         """The rows of the units, and their conversations table, under the variant's name."""
-        stored = [self.read(unit) for unit in units]
-        rows = pl.concat([frame(self._table), *(part for part, _ in stored)], rechunk=True)
-        conversations = frame(CONVERSATIONS, (conversation for _, conversation in stored))
+        parts, conversations = [frame(self._table)], []
+        contents = map(self._content, units)
+        while some := list(islice(contents, _FILES_PER_READ)):
+            parts.append(pl.read_parquet(some).rechunk())
+            conversations += map(_conversation_in, some)
         name = pl.lit(self._strategy).alias("strategy")
-        return rows.with_columns(name), conversations.with_columns(name)
+        rows = pl.concat(parts, rechunk=True)
+        return rows.with_columns(name), frame(CONVERSATIONS, conversations).with_columns(name)
+
+    def _content(self, unit: Unit) -> bytes:
+        name = self._name(unit, final=self.is_final(unit))
+        return self._store.read(f"{self._folder(unit)}/{name}")
 
     def _folder(self, unit: Unit) -> str:
         return f"{dataset_folder(unit.script.dataset)}/{self._subfolder}"
@@ -74,3 +87,7 @@ class Units:
     @staticmethod
     def _name(unit: Unit, *, final: bool) -> str:
         return f"{unit.script.key}-{unit.repetition}{'' if final else '.retry'}.parquet"
+
+
+def _conversation_in(content: bytes) -> dict[str, Any]:
+    return dict(json.loads(pl.read_parquet_metadata(io.BytesIO(content))["conversation"]))
