@@ -1,34 +1,24 @@
 """Keeps everything while it fits, and then spends the budget where the evidence is."""
 
 import numpy as np
-from pydantic import Field
 
-from ctx_pipeline.llm.settings import DEFAULT_EMBEDDER
 from ctx_pipeline.scripts.turn import Turn
 from ctx_pipeline.strategies.context import Context
-from ctx_pipeline.strategies.protocol import Setup, Strategy, StrategyOptions
+from ctx_pipeline.strategies.protocol import Setup, Strategy
 from ctx_pipeline.strategies.retrieval.evidence import EvidenceModel
 from ctx_pipeline.strategies.retrieval.excerpt import excerpter
+from ctx_pipeline.strategies.retrieval.options import SearchOptions
 from ctx_pipeline.strategies.retrieval.packing import best_first, latest, pack
 
 # Up to a few sentences, a longer turn tells that much more, so it is no dearer for what it holds.
 _TELLING_TOKENS = 80
 
 
-class AdaptiveOptions(StrategyOptions):
-    recent_messages: int = Field(2, ge=0)
-    """The most messages to keep from the end of the conversation, whatever the question."""
-    recent_share: float = Field(0.1, ge=0, le=1)
-    """The share of the budget that they may take."""
-    embedder: str = DEFAULT_EMBEDDER
-    """A sentence-transformers model, by hub name or folder."""
-
-
 class Adaptive(Strategy):
     """Keeps everything while it fits; past that, the turns with the most evidence per token."""
 
-    Options = AdaptiveOptions
-    options: AdaptiveOptions
+    Options = SearchOptions
+    options: SearchOptions
 
     def __init__(self, setup: Setup) -> None:
         super().__init__(setup)

@@ -7,20 +7,20 @@ import numpy as np
 from numpy.typing import NDArray
 from pydantic import Field
 
-from ctx_pipeline.llm.settings import DEFAULT_EMBEDDER
 from ctx_pipeline.scripts.turn import Turn
 from ctx_pipeline.strategies.context import Context
-from ctx_pipeline.strategies.protocol import Setup, Strategy, StrategyOptions
+from ctx_pipeline.strategies.protocol import Setup, Strategy
 from ctx_pipeline.strategies.retrieval.cues import split_date
 from ctx_pipeline.strategies.retrieval.excerpt import excerpter
 from ctx_pipeline.strategies.retrieval.index import TurnIndex, shifted, standardized
 from ctx_pipeline.strategies.retrieval.lexical import terms
+from ctx_pipeline.strategies.retrieval.options import SearchOptions
 from ctx_pipeline.strategies.retrieval.packing import Scores, best_first, latest, pack
 
 _RANK_OFFSET = 60
 
 
-class HybridRagOptions(StrategyOptions):
+class HybridRagOptions(SearchOptions):
     dense_weight: float = Field(0.5, ge=0, le=1)
     """The embedder's part in the fusion: 0 is BM25 alone, and 1 the embedder alone."""
     fusion: Literal["scores", "ranks"] = "scores"
@@ -33,12 +33,6 @@ class HybridRagOptions(StrategyOptions):
     """A cross-encoder, such as cross-encoder/ms-marco-MiniLM-L6-v2."""
     rerank_top: int = Field(40, gt=0)
     """How many of the best turns it reorders."""
-    recent_messages: int = Field(2, ge=0)
-    """The most messages to keep from the end of the conversation, whatever the question."""
-    recent_share: float = Field(0.1, ge=0, le=1)
-    """The share of the budget that they may take."""
-    embedder: str = DEFAULT_EMBEDDER
-    """A sentence-transformers model, by hub name or folder."""
 
 
 class HybridRag(Strategy):
