@@ -7,6 +7,7 @@ from pathlib import Path
 
 import polars as pl
 
+from ctx_pipeline.concurrency import task_group
 from ctx_pipeline.dialogue.agent import Agent, ResolvedStrategy
 from ctx_pipeline.dialogue.config import DialogueConfig, StrategyChoice, Topic
 from ctx_pipeline.dialogue.ending import Ending, cut_short
@@ -77,13 +78,22 @@ async def run_dialogue(
         for own, strategy in zip(config.speakers, strategies, strict=True)
     ]
     talk = _Talk(config, dialogue, agents, gateway)
+
+    async def finish(row: Row) -> None:
+        await talk.read_signals(row)
+        if on_turn:
+            on_turn(row)
+
     async with AsyncExitStack() as stack:
         for agent in agents:
             stack.push_async_callback(agent.memory.close)
+        group, finishing = await stack.enter_async_context(task_group()), None
         while dialogue.end_reason is EndReason.INTERRUPTED:
             dialogue.rows.append(row := await talk.next_turn())
-            if on_turn:
-                on_turn(row)
+            if finishing:
+                await finishing
+            # No signal steers the dialogue, so a turn is embedded while the next one is written.
+            finishing = group.create_task(finish(row))
     return dialogue
 
 
@@ -133,6 +143,10 @@ class _Talk:
             dialogue.failure = error
         return row
 
+    async def read_signals(self, row: Row) -> None:
+        if row["spoken"]:
+            _add(row, await self._signals.read(row["text"]))
+
     async def _speak(self, agent: Agent, row: Row, memory: Step) -> None:
         if row["turn"] <= len(self._agents):
             _charge(memory, await agent.memory.start())
@@ -173,16 +187,17 @@ class _Talk:
 
     async def _measure(self, agent: Agent, row: Row) -> None:
         topic, calls = self._dialogue.topic, Tally()
-        parts = [await self._signals.read(row["text"])]
         if self._probes_due(row):
-            parts.append(await probe(agent, topic.facts, calls))
+            _add(row, await probe(agent, topic.facts, calls))
         if self._judge:
             before = agent.history.turns[-2].content
-            parts.append(await rate(self._judge, topic.opening, before, row["text"], calls))
-        for part in parts:
-            row |= part
-        errors = "; ".join(part["error"] for part in parts if part.get("error"))
-        row.update(error=errors or None, measuring_cost_usd=calls.cost_usd)
+            _add(row, await rate(self._judge, topic.opening, before, row["text"], calls))
+        row["measuring_cost_usd"] = calls.cost_usd
+
+
+def _add(row: Row, measures: Row) -> None:
+    errors = filter(None, [row.get("error"), measures.get("error")])
+    row.update(measures, error="; ".join(errors) or None)
 
 
 def _charge(memory: Step, calls: Tally) -> None:

@@ -1,9 +1,12 @@
+import asyncio
 import json
 from pathlib import Path
 
+import numpy as np
 import pytest
 
 from ctx_pipeline.errors import BadInputError
+from ctx_pipeline.llm.gateway import Gateway
 from ctx_pipeline_tests.dialogue.conftest import FACT, counting, said, talk, write_config
 from ctx_pipeline_tests.support.loopback import Answer, Fault
 
@@ -37,6 +40,21 @@ async def test_each_agent_sees_its_own_turns_as_the_assistants(serve):
     assert dialogue.end_reason == "max_turns"
     spent = sum(call.input_tokens for call in server.calls) + sum(column(dialogue, "output_tokens"))
     assert column(dialogue, "cumulative_tokens")[-1] == spent
+
+
+async def test_the_next_turn_does_not_wait_for_the_embedder(serve, monkeypatch):
+    server = serve()
+
+    class Late:
+        async def embed(self, texts):
+            async with asyncio.timeout(30):
+                while len(server.calls) < 2:
+                    await asyncio.sleep(0.01)
+            return np.ones((len(texts), 2), np.float32)
+
+    monkeypatch.setattr(Gateway, "embedder", lambda self, name: Late())
+    (dialogue,) = await talk(write_config(sections={"quality": {"embedder": "late"}}))
+    assert column(dialogue, "coherence") == [1, 1, 1, 1]
 
 
 async def test_each_agent_has_its_own_model_settings_and_strategy(serve):
