@@ -13,6 +13,7 @@ from transformers import AttentionInterface, AutoModelForCausalLM, AutoTokenizer
 from ctx_pipeline.llm.local.attention import IMPLEMENTATION, Feed, attend, forward
 from ctx_pipeline.llm.local.batch import Batch
 from ctx_pipeline.llm.local.job import Limits
+from ctx_pipeline.llm.local.packing import pack_linear_layers
 from ctx_pipeline.llm.local.prefixes import Block, PrefixCache
 from ctx_pipeline.llm.local.serial import Serial
 from ctx_pipeline.llm.local.template import ChatTemplate
@@ -85,8 +86,7 @@ def _batched(model: Any) -> Batch | None:
         model.set_attn_implementation(IMPLEMENTATION)
         if _untouched(model):
             return None
-        if model.device.type == "cpu" and torch.backends.mkldnn.is_available():
-            _pack_linear_layers(model)
+        pack_linear_layers(model)
         block = Block([], 0, _store(model, config, len(tokens)), tokens[:0])
         forward(model, [Feed(block, tokens[:4], 0)])
         block.tokens = tokens[:4]
@@ -110,24 +110,3 @@ def _cache_bytes(device: torch.device) -> int:
     if device.type == "cuda":
         return int(torch.cuda.mem_get_info(device)[0] // 2)
     return min(_MOST_CACHE_BYTES, psutil.virtual_memory().available // 4)
-
-
-class _PackedLinear(torch.nn.Module):
-    """A linear layer in oneDNN's layout. The usual kernel repacks its weights at every call."""
-
-    def __init__(self, linear: Any) -> None:
-        super().__init__()
-        self._packed = torch.ops.mkldnn._reorder_linear_weight(linear.weight, 64)
-        self._bias = linear.bias
-
-    def forward(self, inputs: torch.Tensor) -> torch.Tensor:
-        return torch.ops.mkldnn._linear_pointwise(inputs, self._packed, self._bias, "none", [], "")
-
-
-def _pack_linear_layers(module: Any) -> None:
-    for name in [name for name, _ in module.named_children()]:
-        child = getattr(module, name)
-        if type(child) is torch.nn.Linear:
-            setattr(module, name, _PackedLinear(child))
-        else:
-            _pack_linear_layers(child)
