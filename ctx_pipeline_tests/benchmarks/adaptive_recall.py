@@ -6,7 +6,8 @@ from pathlib import Path
 from ctx_pipeline.analysis.settings import AnalysisSettings
 from ctx_pipeline.analysis.significance import significance_table
 from ctx_pipeline.llm.settings import DEFAULT_MODEL
-from ctx_pipeline_tests.benchmarks.product import run_product, verdict
+from ctx_pipeline_tests.benchmarks.product import run_product
+from ctx_pipeline_tests.benchmarks.rows import verdict
 
 
 def main(arguments):
@@ -20,7 +21,7 @@ def main(arguments):
         "strategies": ["full", "adaptive"],
         "calibration": {"planted": 0},
     }
-    judgments, seconds = run_product(arguments.out, benchmark)
+    judgments, measured = run_product(arguments.out, benchmark)
     tokens = {}
     for strategy in ("full", f"adaptive@{arguments.budget}"):
         rows = judgments.filter(strategy=strategy, status="scored")
@@ -35,7 +36,7 @@ def main(arguments):
     print(f"difference {row['diff']:+.3f} ({row['diff_low']:.3f}, {row['diff_high']:.3f})")
     print(f"{row['verdict']}; target non-inferior: {verdict(row['diff_low'] > -0.05)}")
     print(f"{saved:.1%} less context; target 80%: {verdict(saved >= 0.8)}")
-    print(f"{seconds:.0f} s")
+    print(f"{measured.seconds:.0f} s")
 
 
 if __name__ == "__main__":

@@ -16,10 +16,11 @@ from ctx_pipeline.dialogue.config import DialogueConfig
 from ctx_pipeline.dialogue.logs import append_turn
 from ctx_pipeline.dialogue.runs import run_dialogues
 from ctx_pipeline.llm.gateway import Gateway
-from ctx_pipeline.llm.settings import CallPolicy
+from ctx_pipeline.llm.settings import DEFAULT_EMBEDDER, CallPolicy
+from ctx_pipeline_tests.benchmarks.rows import row
 from ctx_pipeline_tests.support.loopback import Loopback
 
-TARGET = 0.9
+TARGET, FLAT, TURNS = 0.9, 1.1, 20
 WORDS = "we plan a small garden near the river and ask how much water it needs each week".split()
 
 
@@ -55,18 +56,29 @@ async def measure(gateway, folder, embedder):
         assert {dialogue.end_reason for dialogue in done} == {"max_turns"}
         return sum(len(dialogue.rows) for dialogue in done) / (time.perf_counter() - started)
 
+    async def compare(what, configs):
+        shares, sizes = [], []
+        for config in configs:
+            shares.append(await turns_per_second(config) / alone / len(config.topics))
+            sizes.append(resident_mb())
+        row(
+            what,
+            result=f"{', '.join(f'{share:.0%}' for share in shares)} of linear; "
+            f"{', '.join(f'{size:.0f}' for size in sizes)} MB",
+            baseline=f"one dialogue, {alone:.2f} turns a second; {at_first:.0f} MB",
+            target=f"{TARGET:.0%}, and memory within {FLAT - 1:.0%}",
+            met=min(shares) >= TARGET and max(sizes) <= FLAT * at_first,
+        )
+
     await turns_per_second(dialogues("warm", 20, 2, embedder))
-    alone = await turns_per_second(dialogues("alone", 1, 10, embedder))
-    print(f"baseline, 1 dialogue: {alone:.2f} turns/s, {resident_mb():.0f} MB")
-    for count in (2, 5, 10, 20):
-        rate = await turns_per_second(dialogues(f"group{count}", count, 10, embedder))
-        share = f"{rate / alone / count:.1%} of linear (target {TARGET:.0%})"
-        print(f"{count} at once: {share}, {resident_mb():.0f} MB")
-    for wave in range(1, 5):
-        rate = await turns_per_second(dialogues(f"wave{wave}", 20, 10, embedder))
-        print(f"sustained, wave {wave} of 20: {rate / alone / 20:.1%}, {resident_mb():.0f} MB")
-    rate = await turns_per_second(dialogues("growing", 20, 60, embedder, "full"))
-    print(f"growing, 20 of 60 turns under full: {rate / alone / 20:.1%}, {resident_mb():.0f} MB")
+    alone = await turns_per_second(dialogues("alone", 1, TURNS, embedder))
+    at_first = resident_mb()
+    groups = [dialogues(f"group{count}", count, TURNS, embedder) for count in (2, 5, 10, 20)]
+    await compare(f"2, 5, 10 and 20 dialogues at once, of {TURNS} turns", groups)
+    waves = [dialogues(f"wave{wave}", 20, TURNS, embedder) for wave in range(4)]
+    await compare("Sustained load: four waves of 20", waves)
+    growing = dialogues("growing", 20, 60, embedder, "full")
+    await compare("Growing context: 20 dialogues of 60 turns, under full", [growing])
 
 
 async def main(latency_s, embedder):
@@ -80,6 +92,6 @@ async def main(latency_s, embedder):
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--latency", type=float, default=0.5)
-    parser.add_argument("--embedder", default="none")
+    parser.add_argument("--embedder", default=DEFAULT_EMBEDDER, help="or none")
     given = parser.parse_args()
     asyncio.run(main(given.latency, given.embedder))

@@ -5,13 +5,13 @@ which is taken off before times are compared.
 """
 
 import json
-import os
 import random
-import subprocess
-import sys
 import tempfile
 from itertools import accumulate
 from pathlib import Path
+
+from ctx_pipeline_tests.benchmarks.measuring import measure
+from ctx_pipeline_tests.support.project import COMMAND
 
 SEED = 0
 _RANDOM = random.Random(SEED)
@@ -61,15 +61,8 @@ def _check(path: Path, records) -> tuple[float, float]:
         for place, record in enumerate(records):
             out.write(("," if place else "[") + json.dumps(record, ensure_ascii=False))
         out.write("]")
-    command = [sys.executable, "-m", "ctx_pipeline", "check", str(path)]
-    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as process:
-        summary = process.stdout.read().splitlines()[-1]
-        _, status, usage = os.wait4(process.pid, 0)
-    if status:
-        raise SystemExit(f"check failed: {summary}")
-    seconds = usage.ru_utime + usage.ru_stime
-    peak_mb = usage.ru_maxrss / (1e6 if sys.platform == "darwin" else 1e3)
-    print(f"{path.stat().st_size / 1e6:6.1f} MB {seconds:6.1f} s {peak_mb:5.0f} MB peak  {summary}")
+    _, seconds, peak_mb = measure([*COMMAND, "check", path], path.parent)
+    print(f"{path.stat().st_size / 1e6:6.1f} MB {seconds:6.1f} s {peak_mb:5.0f} MB peak")
     return seconds, peak_mb
 
 
@@ -78,7 +71,6 @@ def main() -> None:
         path = Path(folder) / "histories.json"
         start, tenth, whole = (_check(path, map(_history, range(n))) for n in (1, 50, 500))
         short, long = (_check(path, [_long_script(turns)]) for turns in (20_000, 80_000))
-    print(f"one script: {start[0]:.1f} s (target: under 8 s)")
     print(f"peak memory: {whole[1]:.0f} MB (baseline, one script: {start[1]:.0f}; target: 2,000)")
     ratio = (whole[0] - start[0]) / (tenth[0] - start[0])
     print(f"10 times the scripts: {ratio:.1f} times the time (target: about 10)")

@@ -8,6 +8,7 @@ import time
 from ctx_pipeline.llm.local.chat import LocalChat
 from ctx_pipeline.llm.protocol import Request
 from ctx_pipeline.llm.settings import ModelSettings
+from ctx_pipeline_tests.benchmarks.rows import row
 from ctx_pipeline_tests.support.plain_generate import PlainGenerate
 
 TARGET = 5
@@ -51,23 +52,26 @@ async def speeds(chat):
         print(f"  writing {count} at once: {written / seconds:.0f} tokens/s")
 
 
-async def main(name, count, lines, baseline):
+async def main(name, count, lines):
     chat = LocalChat(name, ModelSettings())
     await chat.complete(Request.of("Hello", max_tokens=1))
     print(name)
     await speeds(chat)
     requests = probes(0, lines, count)
     replies, seconds = await timed(chat, requests)
-    print(f"  {count} probes on {replies[0].usage.input_tokens} tokens: {seconds:.1f} s")
-    if baseline:
-        plain = PlainGenerate(name)
-        plain.answer(Request.of("Hello", max_tokens=1))
-        started = time.perf_counter()
-        expected = [plain.answer(request)[0] for request in requests]
-        plain_seconds = time.perf_counter() - started
-        same = sum(reply.text == text for reply, text in zip(replies, expected, strict=True))
-        print(f"  baseline, plain generate: {plain_seconds:.1f} s; {same} of {count} answers equal")
-        print(f"  {plain_seconds / seconds:.1f} times as fast (target {TARGET})")
+    plain = PlainGenerate(name)
+    plain.answer(Request.of("Hello", max_tokens=1))
+    started = time.perf_counter()
+    expected = [plain.answer(request)[0] for request in requests]
+    baseline = time.perf_counter() - started
+    same = sum(reply.text == text for reply, text in zip(replies, expected, strict=True))
+    row(
+        f"A local model, {count} probes on one history of {replies[0].usage.input_tokens:,} tokens",
+        result=f"{baseline / seconds:.1f}x as fast: {seconds:.1f} s; {same} answers equal",
+        baseline=f"plain generate, probe by probe: {baseline:.1f} s",
+        target=f"{TARGET}x, with the same answers",
+        met=baseline >= TARGET * seconds and same == count,
+    )
 
 
 if __name__ == "__main__":
@@ -75,6 +79,5 @@ if __name__ == "__main__":
     parser.add_argument("--model", default="HuggingFaceTB/SmolLM2-135M-Instruct")
     parser.add_argument("--probes", type=int, default=16)
     parser.add_argument("--lines", type=int, default=70, help="about 17 tokens each; at most 100")
-    parser.add_argument("--no-baseline", action="store_true")
     given = parser.parse_args()
-    asyncio.run(main(given.model, given.probes, given.lines, not given.no_baseline))
+    asyncio.run(main(given.model, given.probes, given.lines))

@@ -1,27 +1,16 @@
 """Runs a benchmark through the command line, as a user would."""
 
-import os
-import subprocess
-import sys
-import time
-
 import yaml
 
 from ctx_pipeline.report.folder import read_run
+from ctx_pipeline_tests.benchmarks.measuring import measure
+from ctx_pipeline_tests.support.project import COMMAND
 
 
-def run_product(folder, benchmark, *flags, home=None):
-    """Writes the benchmark into the folder and runs it. Gives the judgments and the seconds."""
+def run_product(folder, benchmark, *flags, **variables):
+    """Writes the benchmark into the folder and runs it. Gives the judgments and the measures."""
+    folder = folder.absolute()
     folder.mkdir(parents=True, exist_ok=True)
-    file, out = folder / "benchmark.yaml", folder / "results"
-    file.write_text(yaml.safe_dump({"version": 1, "report": {"figures": False}} | benchmark))
-    command = [sys.executable, "-m", "ctx_pipeline", "run", file, "--out", out, *flags]
-    environment = os.environ | ({"CTX_HOME": str(home)} if home else {})
-    start = time.perf_counter()
-    subprocess.run(command, check=True, env=environment, stdout=subprocess.DEVNULL)
-    seconds = time.perf_counter() - start
-    return read_run(out).judgments, seconds
-
-
-def verdict(met):
-    return "met" if met else "MISSED"
+    (folder / "benchmark.yaml").write_text(yaml.safe_dump(benchmark))
+    measured = measure([*COMMAND, "run", "--out", "results", *flags], folder, **variables)
+    return read_run(folder / "results").judgments, measured

@@ -9,7 +9,8 @@ from ctx_pipeline.analysis.settings import AnalysisSettings
 from ctx_pipeline.analysis.significance import significance_table
 from ctx_pipeline.scripts.writer import write_scripts
 from ctx_pipeline_tests.benchmarks.locomo import HELD_OUT, conversations
-from ctx_pipeline_tests.benchmarks.product import run_product, verdict
+from ctx_pipeline_tests.benchmarks.product import run_product
+from ctx_pipeline_tests.benchmarks.rows import verdict
 
 BUDGETS = (500, 1000, 2000)
 STRATEGIES = (

@@ -2,6 +2,8 @@
 
 import argparse
 import json
+import statistics
+import sys
 import tempfile
 from pathlib import Path
 
@@ -11,8 +13,8 @@ from ctx_pipeline.replay.prompts import ANSWER
 from ctx_pipeline.scripts.generator.grid import Grid, generate_scripts
 from ctx_pipeline.scripts.presentation import present
 from ctx_pipeline.scripts.writer import write_scripts
-from ctx_pipeline_tests.benchmarks.measuring import measure
-from ctx_pipeline_tests.benchmarks.product import verdict
+from ctx_pipeline_tests.benchmarks.measuring import REPEATS, measure, median_seconds
+from ctx_pipeline_tests.benchmarks.rows import row
 from ctx_pipeline_tests.support.loopback import loopback_process
 from ctx_pipeline_tests.support.project import COMMAND, MODEL
 
@@ -49,42 +51,75 @@ def calls_at_once(folder, calls):
     grid = project(folder, calls)
     with loopback_process(LATENCY_S) as (variables, stats):
         whole = measure(RUN, folder, **variables).seconds
-        served = stats(reset=True)
-        rerun = measure(RUN, folder, **variables, PYTHONPROFILEIMPORTTIME="1").seconds
+        ours = stats(reset=True)
+        rerun = median_seconds(RUN, folder, **variables)
+        measure(RUN, folder, **variables, PYTHONPROFILEIMPORTTIME="1")
         loaded = " torch\n" in (folder / "output.log").read_text()
         again = stats(reset=True)["calls"]
         other = measure(inspect_command(folder, grid), folder, **variables).seconds
-    ideal = served["calls"] * LATENCY_S / AT_ONCE
-    ratio, rest = served["span_s"] / ideal, whole - served["span_s"]
-    print(
-        f"{served['calls']} calls, {served['peak']} at once: {served['span_s']:.1f} s, "
-        f"{ratio:.2f}x the ideal {ideal:.1f} s; target 1.1x: {verdict(ratio <= 1.1)}\n"
-        f"  the rest of the command: {rest:.1f} s; target 20 s: {verdict(rest <= 20)}\n"
-        f"  whole command {whole / ideal:.2f}x the ideal; inspect_ai {other / ideal:.2f}x\n"
-        f"Rerun: {rerun:.1f} s, {again} calls, model loaded: {loaded}; "
-        f"target 5 s: {verdict(rerun < 5 and not again and not loaded)}"
+        theirs = stats()
+    assert ours["calls"] == theirs["calls"] == calls, (ours, theirs)
+    ideal = calls * LATENCY_S / AT_ONCE
+    span, their_span = ours["span_s"], theirs["span_s"]
+    row(
+        f"{calls:,} calls of {LATENCY_S} s, {ours['peak']} at once, from first request to last",
+        result=f"{span / ideal:.2f}x: {span:.1f} s",
+        baseline=f"the ideal, {ideal:.1f} s; inspect_ai takes {their_span / ideal:.2f}x",
+        target="1.1x",
+        met=span <= 1.1 * ideal,
+    )
+    row(
+        "The rest of that command: start-up, checks and report",
+        result=f"{whole - span:.1f} s; in all {whole / ideal:.2f}x the ideal",
+        baseline=f"inspect_ai, {other - their_span:.1f} s; in all {other / ideal:.2f}x",
+        target="20 s",
+        met=whole - span <= 20,
+    )
+    row(
+        "A rerun with nothing changed",
+        result=f"{rerun:.1f} s, {again} calls, {'a' if loaded else 'no'} model loaded",
+        baseline=f"the first run, {whole:.1f} s",
+        target="5 s, no call, no model",
+        met=rerun < 5 and not again and not loaded,
     )
 
 
 def cpu_for_each_call(folder, few, many):
-    ours, theirs = [], []
-    with loopback_process() as (variables, _):
+    def once(variables, attempt):
+        ours, theirs = [], []
         for calls in (few, many):
-            grid = project(here := folder / f"cpu{calls}", calls)
+            grid = project(here := folder / f"cpu{calls}-{attempt}", calls)
             ours.append(measure(RUN, here, **variables).cpu_s)
             theirs.append(measure(inspect_command(here, grid), here, **variables).cpu_s)
-    own, other = (1000 * (cpu[1] - cpu[0]) / (many - few) for cpu in (ours, theirs))
-    print(
-        f"CPU for each added call: {own:.1f} ms; inspect_ai {other:.1f} ms; "
-        f"{own / other:.2f} of it; target 0.2: {verdict(own <= other / 5)}"
+        return [1000 * (cpu[1] - cpu[0]) / (many - few) for cpu in (ours, theirs)]
+
+    with loopback_process() as (variables, _):
+        attempts = [once(variables, attempt) for attempt in range(REPEATS)]
+    own, other = map(statistics.median, zip(*attempts, strict=True))
+    row(
+        f"CPU for each added call, from {few:,} calls to {many:,}, at zero latency",
+        result=f"{own / other:.2f}x: {own:.1f} ms",
+        baseline=f"inspect_ai, {other:.1f} ms",
+        target="0.2x",
+        met=own <= other / 5,
     )
 
 
 def start_up(folder):
     project(folder, PROBES * len(STRATEGIES))
-    for arguments, target in ((["--help"], 0.5), (["check", "scripts.json"], 8)):
-        seconds = measure([*COMMAND, *arguments], folder).seconds
-        print(f"{arguments[0]}: {seconds:.2f} s; target {target} s: {verdict(seconds < target)}")
+    for arguments, target, imports in (
+        (["--help"], 0.5, "typer"),
+        (["check", "scripts.json"], 8, "great_expectations"),
+    ):
+        seconds = median_seconds([*COMMAND, *arguments], folder)
+        baseline = median_seconds([sys.executable, "-c", f"import {imports}"], folder)
+        row(
+            " ".join(["ctx-pipeline", *arguments]),
+            result=f"{seconds:.2f} s",
+            baseline=f"importing {imports}, {baseline:.2f} s",
+            target=f"{target} s",
+            met=seconds < target,
+        )
 
 
 if __name__ == "__main__":
