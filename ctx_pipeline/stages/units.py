@@ -62,7 +62,8 @@ class Units:
 
     def tables(self, units: Iterable[Unit]) -> tuple[pl.DataFrame, pl.DataFrame]:
         """The rows of the units, and their conversations table, under the variant's name."""
-        parts, conversations = [frame(self._table)], []
+        parts = [frame(self._table)]
+        conversations: list[dict[str, Any]] = []
         contents = map(self._content, units)
         while some := list(islice(contents, _FILES_PER_READ)):
             parts.append(pl.read_parquet(some).rechunk())
