@@ -157,13 +157,6 @@ class DialogueConfig(Record):
     def speakers(self) -> tuple[AgentConfig, AgentConfig]:
         return self.agents.agent_a, self.agents.agent_b
 
-    @property
-    def model_names(self) -> tuple[str, ...]:
-        """Every model that the file names."""
-        names = [self.model_of(agent).model_name for agent in self.speakers]
-        memory = [self.strategy_of(agent).model for agent in self.speakers]
-        return tuple(dict.fromkeys(filter(None, [*names, *memory, self.quality.judge])))
-
     def model_of(self, agent: AgentConfig) -> ModelChoice:
         """The file's model entry with the agent's own on top."""
         timeout = self.conversation.turn_timeout

@@ -9,6 +9,10 @@ from ctx_pipeline.home import shipped
 from ctx_pipeline_tests.dialogue.conftest import FACT, write_config
 
 
+def models(config):
+    return {config.model_of(agent).model_name for agent in config.speakers}
+
+
 @pytest.mark.parametrize(
     ("spelling", "use", "budget"),
     [
@@ -45,7 +49,7 @@ def test_an_unset_variable_is_named_unless_a_flag_replaces_it():
     with pytest.raises(BadInputError, match="yaml: model, model_name: the variable NO_MODEL"):
         load_config(path)
     config, _ = load_config(path, "local/tiny", 2)
-    assert (config.model_names, config.conversation.max_turns) == (("local/tiny",), 2)
+    assert (models(config), config.conversation.max_turns) == ({"local/tiny"}, 2)
 
 
 def test_another_model_does_not_inherit_the_files_endpoint_or_key():
@@ -66,7 +70,7 @@ def test_another_model_does_not_inherit_the_files_endpoint_or_key():
 )
 def test_a_bare_model_name_goes_to_the_provider_that_is_set_up(monkeypatch, variable, name):
     monkeypatch.setenv(variable, "set")
-    assert load_config(write_config({"model_name": "x"}))[0].model_names == (name,)
+    assert models(load_config(write_config({"model_name": "x"}))[0]) == {name}
 
 
 def test_a_key_without_effect_gets_a_warning_and_is_never_expanded():

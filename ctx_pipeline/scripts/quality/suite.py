@@ -67,11 +67,6 @@ class CheckResult:
     description: str
     findings: list[Finding] = field(default_factory=list)
 
-    @classmethod
-    def from_dict(cls, stored: Mapping[str, Any]) -> "CheckResult":
-        """The inverse of `dataclasses.asdict`."""
-        return cls(**{**stored, "findings": [Finding(**found) for found in stored["findings"]]})
-
 
 def preload() -> None:
     """Pays for the import now, for a caller that has something else to wait for."""

@@ -4,6 +4,7 @@ from dataclasses import asdict
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from pydantic import TypeAdapter
 
 from ctx_pipeline.scripts.quality.findings import Finding
 from ctx_pipeline.scripts.quality.inspection import Inspection
@@ -146,7 +147,7 @@ def test_a_long_conversation_needs_no_tokenizer():
 def test_results_survive_json_and_quote_no_conversation():
     results = inspect(script(says("Under the blue flowerpot â€”"), evidence="9"))
     stored = json.dumps([asdict(result) for result in results])
-    assert [CheckResult.from_dict(result) for result in json.loads(stored)] == results
+    assert TypeAdapter(list[CheckResult]).validate_json(stored) == results
     assert all(result.findings and not result.passed for result in results)
     assert "flowerpot" not in stored
 
