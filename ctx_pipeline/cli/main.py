@@ -1,6 +1,7 @@
 """The entry point. A command's file is imported only when that command runs."""
 
 import errno
+import gc
 import importlib
 import io
 import sys
@@ -23,6 +24,17 @@ COMMANDS = {
     "strategies": "List the strategies and their options.",
     "cache": "Show the call cache, prune it, or erase a dataset from every store.",
 }
+
+
+def program() -> int:
+    """`main`, for a process that does nothing else."""
+    # Imports make very many objects that stay. By default the collector scans them over and over,
+    # and once more at exit, which together cost a short command a quarter of its time.
+    gc.set_threshold(25_000)
+    try:
+        return main()
+    finally:
+        gc.freeze()
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
