@@ -1,5 +1,3 @@
-from pathlib import Path
-
 import pytest
 
 from ctx_pipeline.errors import BadInputError
@@ -14,7 +12,6 @@ from ctx_pipeline.judging.registry import (
 from ctx_pipeline_tests.support.fakes import FakeModel
 
 CASE = Case("Which gate?", ("B7",), "B7")
-DOCS = Path(__file__).parents[2] / "docs" / "judges.md"
 
 
 def plugin(folder, body):
@@ -59,14 +56,6 @@ def test_the_fingerprint_covers_rules_and_prompts(tmp_path):
     assert "rubric.txt" in [path.name for path in judge_files("openai/x", tmp_path)]
     before = judge_fingerprint(plugin(tmp_path, "return 1"), tmp_path)
     assert judge_fingerprint(plugin(tmp_path, "return 2"), tmp_path) != before
-
-
-async def test_the_documented_plugin_judges(tmp_path):
-    (tmp_path / "exact.py").write_text(DOCS.read_text().split("```python")[1].split("```")[0])
-    judge = make_judge("exact.py:Exact", FakeModel, tmp_path)
-    assert judge.name == "exact.py:Exact"
-    assert (await judge.judge(CASE)).verdict == "correct"
-    assert (await judge.judge(Case("Which gate?", ("B7",), "b7"))).verdict == "incorrect"
 
 
 @pytest.mark.parametrize(

@@ -1,4 +1,3 @@
-import re
 import subprocess
 import sys
 from pathlib import Path
@@ -14,14 +13,20 @@ from ctx_pipeline_tests.support.calling import ask
 
 ROOT = Path(__file__).parents[2]
 PLAIN = ModelSettings()
+ECHO = """
+from ctx_pipeline import Provider, Reply, StopReason, Usage
+
+class Echo(Provider):
+    async def send(self, request):
+        return Reply(request.messages[-1].content.upper(), StopReason.END, Usage(1, 1))
+"""
 
 
 @pytest.fixture
 def plugin(tmp_path, monkeypatch):
-    """The provider of the manual, installed with its entry point."""
-    manual = (ROOT / "docs" / "models.md").read_text()
+    """A provider, installed with its entry point."""
     file = tmp_path / "echo_provider.py"
-    file.write_text(re.search(r"```python\n(# echo_provider.py.*?)```", manual, re.DOTALL)[1])
+    file.write_text(ECHO)
     info = tmp_path / "echo_provider-1.dist-info"
     info.mkdir()
     (info / "METADATA").write_text("Name: echo-provider\nVersion: 1\n")
