@@ -4,9 +4,11 @@ from pathlib import Path
 import pytest
 from hypothesis import settings
 
+from ctx_pipeline.collector import collect_seldom
 from ctx_pipeline_tests.support.loopback import Loopback
 from ctx_pipeline_tests.support.project import command_in_process, reader
 
+collect_seldom()
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=40, database=None)
 settings.load_profile("seeded")
 

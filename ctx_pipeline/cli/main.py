@@ -1,12 +1,12 @@
 """The entry point. A command's file is imported only when that command runs."""
 
 import errno
-import gc
 import importlib
 import io
 import sys
 from collections.abc import Sequence
 
+from ctx_pipeline.collector import collect_seldom
 from ctx_pipeline.errors import BadInputError, RunFailedError
 from ctx_pipeline.llm.env import scrub
 
@@ -28,13 +28,8 @@ COMMANDS = {
 
 def program() -> int:
     """`main`, for a process that does nothing else."""
-    # Imports make very many objects that stay. By default the collector scans them over and over,
-    # and once more at exit, which together cost a short command a quarter of its time.
-    gc.set_threshold(25_000)
-    try:
-        return main()
-    finally:
-        gc.freeze()
+    collect_seldom()
+    return main()
 
 
 def main(arguments: Sequence[str] | None = None) -> int:

@@ -2,6 +2,7 @@
 
 import dagster as dg
 
+from ctx_pipeline.collector import collect_seldom
 from ctx_pipeline.defs import analysis, dialogues, nightly, replays, scripts, sensors
 from ctx_pipeline.defs.instance import broker_url
 from ctx_pipeline.defs.jobs import jobs
@@ -50,4 +51,5 @@ class NothingToKeep(dg.ConfigurableIOManager):
 
 @dg.definitions
 def defs() -> dg.Definitions:
+    collect_seldom()
     return build_definitions(broker_url())
