@@ -153,6 +153,7 @@ class _Replay:
                 await self._observe(Turn(0, "user", placed.question))
                 await self._observe(Turn(0, "assistant", row.get("answer") or ""))
             return
+        self.memory.expect([placed.question for placed in probes])
         shared, reads = await self._have_one_context(probes), []
         for placed in probes:
             reads.append(read := asyncio.Event())

@@ -31,7 +31,8 @@ class Memory:
         self.update_latency_s = 0.0
         self._kind = kind
         self._model = MeteredModel(setup.model, repetition)
-        self._setup = replace(setup, model=self._model, encoders=MeteredEncoders(setup.encoders))
+        self._encoders = MeteredEncoders(setup.encoders)
+        self._setup = replace(setup, model=self._model, encoders=self._encoders)
         self._strategy: Strategy | None = None
 
     @property
@@ -50,6 +51,10 @@ class Memory:
         _, step = await self._step("observe", self._strategy.observe, turn)
         self.update_latency_s += step.waited_s
         return step
+
+    def expect(self, questions: Sequence[str]) -> None:
+        """Tells the embedder, and not the strategy, which recalls come next."""
+        self._encoders.due[:] = questions if len(questions) > 1 else []
 
     async def recall(self, question: str, evidence_turns: Sequence[int] = ()) -> Recall:
         """Only the oracle is told where the evidence is."""

@@ -111,14 +111,20 @@ class MeteredEncoders:
     """Notes the waits, which are mostly for loading and for other conversations' texts."""
 
     inner: Any
+    due: list[str] = field(default_factory=list)
+    """Questions that will be asked one by one. They embed several times faster together."""
 
     def embedder(self, name: str) -> Embedder:
-        return MeteredEncoders(self.inner.embedder(name))
+        return MeteredEncoders(self.inner.embedder(name), self.due)
 
     def reranker(self, name: str) -> Reranker:
         return MeteredEncoders(self.inner.reranker(name))
 
     async def embed(self, texts: Sequence[str]) -> Any:
+        if len(texts) == 1 and texts[0] in self.due:
+            # This only fills the cache. The strategy gets no vector but the one that it asked for.
+            questions, self.due[:] = list(self.due), []
+            await _timed(self.inner.embed(questions))
         return await _timed(self.inner.embed(texts))
 
     async def score(self, question: str, texts: Sequence[str]) -> Any:

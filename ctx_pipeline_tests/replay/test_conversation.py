@@ -222,3 +222,23 @@ async def test_only_a_context_that_probes_share_is_marked_for_the_prompt_cache()
     for kind, marked in ((Full, [False, True, True]), (Echoing, [False] * 3)):
         await play(kind, script, model=(model := priced()))
         assert [request.shared_prefix > 0 for request in model.requests] == marked
+
+
+async def test_questions_that_are_due_together_are_embedded_together(monkeypatch):
+    batches, embed = [], HashEncoders.embed
+
+    async def noting(encoders, texts):
+        batches.append(list(texts))
+        return await embed(encoders, texts)
+
+    class Embeds(Strategy):
+        async def recall(self, question):
+            assert len(await self.encoders.embedder("any").embed([question])) == 1
+            return Context([])
+
+    monkeypatch.setattr(HashEncoders, "embed", noting)
+    probes = [{"question": "A?", "after": "0"}, {"question": "B?"}, {"question": "C?"}]
+    played = await play(Embeds, script_of(["one"] * 3, probes))
+    assert [row["status"] for row in played.answers] == ["answered"] * 3
+    assert [batch for batch in batches if len(batch) > 1] == [["B?", "C?"]]
+    assert batches.index(["B?", "C?"]) < batches.index(["B?"])
