@@ -11,7 +11,7 @@ from ctx_pipeline.errors import BadInputError
 from ctx_pipeline.files.documents import read_json
 from ctx_pipeline.fingerprint import code_fingerprint, content_fingerprint, fingerprint
 from ctx_pipeline.llm.providers import identity, is_local
-from ctx_pipeline.llm.tokens import tokenizer_for
+from ctx_pipeline.llm.tokens import tokenizer_name
 from ctx_pipeline.records import Record, parse
 from ctx_pipeline.replay import prompts
 from ctx_pipeline.strategies.protocol import Strategy, StrategyOptions
@@ -113,7 +113,7 @@ def variant_fingerprint(variant: Variant, benchmark: Benchmark, base: Path) -> s
         values,
         variant.budget,
         models,
-        tokenizer_for(variant.model, benchmark.settings_of(variant.model)).name,
+        tokenizer_name(variant.model, benchmark.settings_of(variant.model)),
         None if benchmark.retention_only else (variant.system_prompt, variant.answer_tokens),
         benchmark.protocol,
         benchmark.inject_facts,

@@ -37,6 +37,15 @@ def tokenizer_for(name: str, settings: ModelSettings) -> Tokenizer:
         return _encoding_or_fallback(_encoding_name(provider.model), ctx_home())
 
 
+def tokenizer_name(name: str, settings: ModelSettings) -> str:
+    """The name of `tokenizer_for`, without reading a vocabulary that was chosen before."""
+    if settings.tokenizer is None and not name.startswith("local/"):
+        encoding = _encoding_name(make_provider(name, settings).model)
+        if remembered := _remembered(_record(encoding, ctx_home())):
+            return remembered
+    return tokenizer_for(name, settings).name
+
+
 def _stated(tokenizer: str) -> Tokenizer:
     import tiktoken
 
@@ -63,22 +72,24 @@ def _encoding_name(model: str) -> str:
 
 @functools.cache
 def _encoding_or_fallback(encoding: str, home: Path) -> Tokenizer:
-    """A fallback is remembered: another tokenizer would move every budget, and so every prompt."""
-    record = home / "tokenizers" / f"{encoding}.fallback.json"
+    """The choice is remembered: another tokenizer would move every budget, and so every prompt."""
+    record = _record(encoding, home)
     if remembered := _remembered(record):
-        return _from_file(remembered)
-    if found := _from_tiktoken(encoding):
-        return found
+        return _stated(remembered)
     try:
-        fallback = _from_file(FALLBACK)
+        found = _from_tiktoken(encoding) or _from_file(FALLBACK)
     except (BadInputError, RunFailedError):
         raise RunFailedError(
             f'Neither the vocabulary "{encoding}" nor "{FALLBACK}" can be downloaded: set '
             "TIKTOKEN_CACHE_DIR, or give the model a `tokenizer` folder that holds tokenizer.json."
         ) from None
     with contextlib.suppress(OSError):
-        write_atomically(record, json.dumps({"format_version": _FORMAT_VERSION, "use": FALLBACK}))
-    return fallback
+        write_atomically(record, json.dumps({"format_version": _FORMAT_VERSION, "use": found.name}))
+    return found
+
+
+def _record(encoding: str, home: Path) -> Path:
+    return home / "tokenizers" / f"{encoding}.fallback.json"
 
 
 def _remembered(record: Path) -> str | None:

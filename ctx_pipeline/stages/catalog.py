@@ -16,7 +16,7 @@ from ctx_pipeline.benchmark.config import Benchmark, FileDataset, GeneratedDatas
 from ctx_pipeline.benchmark.plan import ScriptRef
 from ctx_pipeline.errors import BadInputError
 from ctx_pipeline.fingerprint import content_fingerprint, fingerprint
-from ctx_pipeline.llm.tokens import tokenizer_for
+from ctx_pipeline.llm.tokens import tokenizer_for, tokenizer_name
 from ctx_pipeline.scripts.model import Script
 from ctx_pipeline.scripts.quality.inspection import Inspection
 from ctx_pipeline.scripts.quality.suite import CheckResult
@@ -63,18 +63,18 @@ def dataset_files(benchmark: Benchmark, base: Path) -> list[Path]:
 
 def catalog_datasets(benchmark: Benchmark, base: Path, budget: int, store: Store) -> str:
     """Returns the catalog's key, reading the datasets only if their bytes are new."""
-    tokenizer = tokenizer_for(benchmark.model, benchmark.settings_of(benchmark.model))
+    model = benchmark.model, benchmark.settings_of(benchmark.model)
     files = dataset_files(benchmark, base)
     readers = [f for folder in _READERS for f in folder.rglob("*.*") if f.suffix != ".pyc"]
     key = fingerprint(
         [entry.model_copy(update={"limit": None}) for entry in benchmark.datasets],
         files,
         content_fingerprint([*files, *sorted(readers)]),
-        (benchmark.inject_facts, budget, tokenizer.name),
+        (benchmark.inject_facts, budget, tokenizer_name(*model)),
     )
     if store.exists(f"catalogs/{key}.json"):
         return key
-    inspection = Inspection(benchmark.inject_facts, budget, tokenizer.count)
+    inspection = Inspection(benchmark.inject_facts, budget, tokenizer_for(*model).count)
     entries: list[list[ScriptRef]] = []
     for entry in benchmark.datasets:
         entries.append([])

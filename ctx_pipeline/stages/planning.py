@@ -22,7 +22,7 @@ from ctx_pipeline.llm.env import load_env
 from ctx_pipeline.llm.prices import cost_usd
 from ctx_pipeline.llm.protocol import Usage
 from ctx_pipeline.llm.providers import endpoint, identity
-from ctx_pipeline.llm.tokens import tokenizer_for
+from ctx_pipeline.llm.tokens import tokenizer_name
 from ctx_pipeline.stages.catalog import catalog_datasets, dataset_files, load_catalog
 from ctx_pipeline.stages.dialogue_topics import Topics
 from ctx_pipeline.stages.store import Store
@@ -217,7 +217,7 @@ def _partition(
     return Partition(
         variant=variant,
         fingerprint=shaped_by,
-        tokenizer=tokenizer_for(variant.model, benchmark.settings_of(variant.model)).name,
+        tokenizer=tokenizer_name(variant.model, benchmark.settings_of(variant.model)),
         answers_key=answers_key,
         judgments_key=fingerprint(answers_key, judged_by),
         dialogues_key=topics.key_for(variant, shaped_by),

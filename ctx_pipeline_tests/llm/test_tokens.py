@@ -15,7 +15,7 @@ from ctx_pipeline.errors import BadInputError, RunFailedError
 from ctx_pipeline.home import ctx_home
 from ctx_pipeline.llm import tokens
 from ctx_pipeline.llm.settings import ModelSettings
-from ctx_pipeline.llm.tokens import FALLBACK, tokenizer_for
+from ctx_pipeline.llm.tokens import FALLBACK, tokenizer_for, tokenizer_name
 
 PLAIN = ModelSettings()
 CL100K = Path(os.environ.get("TIKTOKEN_CACHE_DIR", ""), "9b5ad71b2ce5302211f9c61530b329a4922fc6a4")
@@ -115,6 +115,17 @@ def test_a_vocabulary_is_downloaded_once(downloads, monkeypatch):
     downloads.get = CL100K.read_bytes
     assert in_a_new_process().name == in_a_new_process().name == "tiktoken/cl100k_base"
     assert downloads.count == 1
+
+
+@needs_vocabulary
+def test_an_encoding_that_was_used_is_named_unread_and_never_replaced(downloads, monkeypatch):
+    monkeypatch.setenv("TIKTOKEN_CACHE_DIR", str(CL100K.parent))
+    name = in_a_new_process().name
+    monkeypatch.setenv("TIKTOKEN_CACHE_DIR", "")
+    monkeypatch.setenv("CTX_TIKTOKEN_DOWNLOAD", "0")
+    with pytest.raises(RunFailedError, match="TIKTOKEN_CACHE_DIR"):
+        in_a_new_process()
+    assert tokenizer_name("openai/gpt-4", PLAIN) == name == "tiktoken/cl100k_base"
 
 
 def test_a_stated_encoding_is_never_replaced_and_a_bad_download_is_not_kept(downloads):
