@@ -18,7 +18,6 @@ from ctx_pipeline.stages.store import Store
 from ctx_pipeline.stages.units import Units
 from ctx_pipeline.strategies.context import Ruler
 from ctx_pipeline.strategies.protocol import DEFAULT_BUDGET, Setup
-from ctx_pipeline.tables import ANSWERS, frame
 
 # A batch takes hours, so far more work is held ready for it than for direct calls.
 _BATCH_WIDTH = 10_000
@@ -105,7 +104,7 @@ async def answer(
                 raise
             raise RunFailedError(f'{script.file}: script "{script.id}": {error}') from error
         ids = {"dataset": script.dataset, "script_id": script.id, "repetition": unit.repetition}
-        rows = frame(ANSWERS, (row | ids for row in played.answers))
+        rows = [row | ids for row in played.answers]
         await asyncio.to_thread(stored.write, unit, rows, played.conversation | ids)
 
     await for_each(waiting, play, max(1, width_for(plan, variant.model) // 2))

@@ -14,7 +14,7 @@ from ctx_pipeline.stages.answering import width_for
 from ctx_pipeline.stages.planning import judge_key
 from ctx_pipeline.stages.store import Store
 from ctx_pipeline.stages.units import Units
-from ctx_pipeline.tables import JUDGMENTS, Status, frame
+from ctx_pipeline.tables import Status
 
 
 def case_of(row: dict[str, Any]) -> Case:
@@ -59,6 +59,6 @@ async def judge_answers(
         async with task_group() as group:
             for row in rows:
                 group.create_task(judge_row(row))
-        await asyncio.to_thread(stored.write, unit, frame(JUDGMENTS, rows), conversation)
+        await asyncio.to_thread(stored.write, unit, rows, conversation)
 
     await for_each(waiting, judge_unit, max(1, width // 2))

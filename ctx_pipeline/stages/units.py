@@ -48,11 +48,12 @@ class Units:
         advance(sum(unit.script.probes for unit in units if self.is_final(unit)))
         return [unit for unit in units if not self.is_final(unit)]
 
-    def write(self, unit: Unit, rows: pl.DataFrame, conversation: dict[str, Any]) -> None:
-        final = set(rows["status"]).isdisjoint(_WORTH_RETRYING)
-        name = self._name(unit, final=final)
+    def write(self, unit: Unit, rows: list[dict[str, Any]], conversation: dict[str, Any]) -> None:
+        name = self._name(unit, final=not any(row["status"] in _WORTH_RETRYING for row in rows))
+        # On a few rows this takes a quarter of the time of `frame`, which goes column by column.
+        table = pl.from_dicts(rows, {key: column.dtype for key, column in self._table.items()})
         self._store.write_frame(
-            f"{self._folder(unit)}/{name}", rows, conversation=json.dumps(conversation)
+            f"{self._folder(unit)}/{name}", table, conversation=json.dumps(conversation)
         )
         self._listing(unit).add(name)
 
