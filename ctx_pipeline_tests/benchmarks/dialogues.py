@@ -57,7 +57,7 @@ async def measure(gateway, folder, embedder):
         return sum(len(dialogue.rows) for dialogue in done) / (time.perf_counter() - started)
 
     async def compare(what, configs):
-        shares, sizes = [], []
+        shares, sizes, before = [], [], resident_mb()
         for config in configs:
             shares.append(await turns_per_second(config) / alone / len(config.topics))
             sizes.append(resident_mb())
@@ -65,14 +65,13 @@ async def measure(gateway, folder, embedder):
             what,
             result=f"{', '.join(f'{share:.0%}' for share in shares)} of linear; "
             f"{', '.join(f'{size:.0f}' for size in sizes)} MB",
-            baseline=f"one dialogue, {alone:.2f} turns a second; {at_first:.0f} MB",
+            baseline=f"one dialogue, {alone:.2f} turns a second; {before:.0f} MB before these",
             target=f"{TARGET:.0%}, and memory within {FLAT - 1:.0%}",
-            met=min(shares) >= TARGET and max(sizes) <= FLAT * at_first,
+            met=min(shares) >= TARGET and max(sizes) <= FLAT * before,
         )
 
     await turns_per_second(dialogues("warm", 20, 2, embedder))
     alone = await turns_per_second(dialogues("alone", 1, TURNS, embedder))
-    at_first = resident_mb()
     groups = [dialogues(f"group{count}", count, TURNS, embedder) for count in (2, 5, 10, 20)]
     await compare(f"2, 5, 10 and 20 dialogues at once, of {TURNS} turns", groups)
     waves = [dialogues(f"wave{wave}", 20, TURNS, embedder) for wave in range(4)]
