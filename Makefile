@@ -3,7 +3,7 @@ unexport PYTHONDONTWRITEBYTECODE
 BIN := .venv/bin
 BENCHMARKS := throughput local_model retrieval_speed scaling dialogues
 
-.PHONY: run ui test lint bench cluster lock
+.PHONY: run ui test pytest lint bench cluster lock
 
 # Short scripts and a small budget keep a first run brief. `make run ARGS=` runs the whole file.
 run: ARGS ?= --dataset builtin:quick --budget 200
@@ -13,8 +13,11 @@ run: .venv/.run
 ui: .venv/.run
 	$(BIN)/ctx-pipeline ui $(ARGS)
 
+test: .venv/.dev
+	$(MAKE) --no-print-directory -j 2 lint pytest
+
 # More workers than cores, since the tests of Dagster's daemon spend much of their time waiting.
-test: lint
+pytest: .venv/.dev
 	OMP_NUM_THREADS=1 $(BIN)/pytest -n 4 --dist loadfile --no-loadscope-reorder $(ARGS)
 
 lint: .venv/.dev
