@@ -1,13 +1,36 @@
 """`make cluster`: the services, two workers and the UI, until Ctrl-C. Arguments go to the UI."""
 
 import os
+import signal
 import sys
-from contextlib import ExitStack, suppress
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
 from cluster.services import ServiceError, running, shared_services, worker
 
 _WORKERS = ("one", "two")
+
+
+@contextmanager
+def until_stopped() -> Iterator[None]:
+    """Ctrl-C, `kill` and a closed terminal all unwind the block; no later signal cuts that short.
+
+    The services have process groups of their own, so nothing else would end them.
+    """
+    numbers = [signal.SIGINT, signal.SIGTERM]
+    if signal.getsignal(signal.SIGHUP) != signal.SIG_IGN:  # As under `nohup`.
+        numbers.append(signal.SIGHUP)
+
+    def stop(*_: object) -> None:
+        for number in numbers:
+            signal.signal(number, lambda *_: None)
+        raise KeyboardInterrupt
+
+    for number in numbers:
+        signal.signal(number, stop)
+    with suppress(KeyboardInterrupt):
+        yield
 
 
 def main() -> None:
@@ -27,7 +50,7 @@ def main() -> None:
 
 if __name__ == "__main__":
     try:
-        with suppress(KeyboardInterrupt):
+        with until_stopped():
             main()
     except ServiceError as error:
         sys.exit(f"Error: {error}")
